@@ -1,0 +1,1 @@
+"""Everything that knows Slicer or Qt. Imports only what Slicer bundles."""

@@ -1,0 +1,1 @@
+"""How far outlines, and the features measured in them, agree."""

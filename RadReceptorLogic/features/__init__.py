@@ -1,0 +1,1 @@
+"""From a case to feature values: protocols, PyRadiomics, the kernels and DCE features."""

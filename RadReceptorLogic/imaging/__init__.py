@@ -1,0 +1,1 @@
+"""A case and its lesions: reading, geometry, preparation and outlining."""

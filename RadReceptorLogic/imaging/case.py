@@ -1,0 +1,65 @@
+"""One patient's study as plain values. Images are 3D scalar SimpleITK images, in LPS, and are never changed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+import SimpleITK as sitk
+
+from RadReceptorLogic.errors import InputError
+
+SequenceName = Literal["T2WI", "DCE", "DWI", "ADC"]
+SEQUENCES: tuple[SequenceName, ...] = get_args(SequenceName)
+LesionKind = Literal["tumour", "node"]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One sequence: DCE phases with pre-contrast first, DWI by rising b-value, or a single T2WI or ADC image."""
+
+    frames: tuple[sitk.Image, ...]
+    times_s: tuple[float, ...] | None = None
+    b_values: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Lesion:
+    """A tumour or lymph node. An outline is a 0/1 uint8 image on any grid, best cropped to its voxels."""
+
+    id: str
+    name: str
+    outline: sitk.Image
+    kind: LesionKind = "tumour"
+    own_outlines: Mapping[SequenceName, sitk.Image] = field(default_factory=dict)
+    """Outlines drawn for one sequence, which take the place of `outline` there."""
+    other_readings: tuple[sitk.Image, ...] = ()
+    """The same lesion as other readers, or the same reader at another time, outlined it."""
+
+    def outline_on(self, sequence: SequenceName) -> sitk.Image:
+        """The outline that holds on a sequence. ADC, being computed from DWI, shares its outline."""
+        if sequence == "ADC" and "ADC" not in self.own_outlines:
+            sequence = "DWI"
+        return self.own_outlines.get(sequence, self.outline)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    series: Mapping[SequenceName, Series]
+    lesions: tuple[Lesion, ...] = ()
+    clinical: Mapping[str, float] = field(default_factory=dict)
+    """Answers to the clinical form, by variable name."""
+    biopsy: Mapping[str, bool] = field(default_factory=dict)
+    """Known results by target (ER, PR, HER2, Ki67); True is positive or high."""
+    synthetic: bool = False
+
+    def frame(self, sequence: SequenceName, phase: int = 0) -> sitk.Image:
+        """One image of a sequence. Phase 0 of DCE is pre-contrast; -1 is the last phase or the highest b-value."""
+        if sequence not in self.series:
+            raise InputError(f"The case has no {sequence} image. Load one and assign it to {sequence}.")
+        frames = self.series[sequence].frames
+        if not -len(frames) <= phase < len(frames):
+            raise InputError(
+                f"{sequence} phase {phase} is needed, counting from 0, but the case has only {len(frames)}. "
+                "Give all phases in order, the pre-contrast one first."
+            )
+        return frames[phase]

@@ -1,0 +1,110 @@
+"""Placing an outline on an image's grid. Arrays and indices run [k, j, i]; points are LPS millimetres."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+SAME_GRID_TOLERANCE_VOXELS = 1e-2
+TIE_BREAK_MM = (1.1e-4, 1.3e-4, 1.7e-4)
+"""A voxel centre exactly between two outline voxels goes the same way however the axes are stored."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """An outline's voxels on one image's grid."""
+
+    inside: np.ndarray
+    """Boolean, cropped tightly; of size 0 when no voxel falls on the grid."""
+    start: tuple[int, ...]
+    outside_share: float = 0.0
+    """The share of the outline that the image does not cover."""
+    regridded: bool = False
+
+    @property
+    def box(self) -> tuple[slice, ...]:
+        return tuple(slice(first, first + size) for first, size in zip(self.start, self.inside.shape, strict=True))
+
+
+def index_to_lps(image: sitk.Image) -> np.ndarray:
+    """The 4 x 4 matrix from (k, j, i, 1) to an LPS point."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = (np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing())[:, ::-1]
+    matrix[:3, 3] = image.GetOrigin()
+    return matrix
+
+
+def image_at(voxels: np.ndarray, reference: sitk.Image, start: tuple[int, ...] = (0, 0, 0)) -> sitk.Image:
+    """Make an image of `voxels`, lying on the reference's grid from index `start`. Booleans become an outline."""
+    image = sitk.GetImageFromArray(voxels.astype(np.uint8) if voxels.dtype == bool else voxels, isVector=False)
+    image.SetSpacing(reference.GetSpacing())
+    image.SetDirection(reference.GetDirection())
+    image.SetOrigin(reference.TransformIndexToPhysicalPoint([int(index) for index in start[::-1]]))
+    return image
+
+
+def bounding_box(voxels: np.ndarray) -> tuple[slice, ...]:
+    """The tightest box around the non-zero voxels; empty slices when there are none."""
+    box = [slice(0, 0)] * voxels.ndim
+    for axis in range(voxels.ndim):
+        occupied = np.flatnonzero(voxels.any(axis=tuple(other for other in range(voxels.ndim) if other != axis)))
+        if not occupied.size:
+            break
+        box[axis] = slice(int(occupied[0]), int(occupied[-1]) + 1)
+        voxels = voxels[(slice(None),) * axis + (box[axis],)]
+    return tuple(box)
+
+
+def cropped_outline(inside: np.ndarray, reference: sitk.Image, start: tuple[int, ...] = (0, 0, 0)) -> sitk.Image:
+    """An outline image of the non-zero voxels alone. An empty outline is one voxel of 0."""
+    tight = _tight(inside, np.asarray(start))
+    return image_at(tight.inside if tight.inside.size else np.zeros((1, 1, 1), bool), reference, tight.start)
+
+
+def place(outline: sitk.Image, image: sitk.Image) -> Placement:
+    """Find an outline's non-zero voxels on an image's grid, by physical position."""
+    own = _tight(sitk.GetArrayViewFromImage(outline), np.zeros(3, int))
+    if not own.inside.size:
+        return own
+    shape = np.array(image.GetSize()[::-1])
+    to_image = np.linalg.inv(index_to_lps(image)) @ index_to_lps(outline)
+    corners = np.array(list(itertools.product(*[(axis.start - 0.5, axis.stop - 0.5) for axis in own.box])))
+    moved = _apply(to_image, corners)
+    shift = np.rint(moved[0] - corners[0])
+    regridded = bool(np.abs(moved - corners - shift).max() > SAME_GRID_TOLERANCE_VOXELS)
+
+    outside_share = 0.0
+    if _beyond(moved, shape).any():
+        outside_share = float(_beyond(_apply(to_image, np.argwhere(own.inside) + own.start), shape).mean())
+    low = np.clip(np.floor(moved.min(axis=0) + 0.5 + SAME_GRID_TOLERANCE_VOXELS * (not regridded)), 0, shape)
+    high = np.clip(np.ceil(moved.max(axis=0) + 0.5 - SAME_GRID_TOLERANCE_VOXELS * (not regridded)), 0, shape)
+    low, high = low.astype(int), high.astype(int)
+    if (high <= low).any():
+        return Placement(np.zeros((0, 0, 0), bool), (0, 0, 0), 1.0, regridded)
+
+    if regridded:
+        grid = image_at(np.zeros(high - low, np.uint8), image, tuple(low))
+        nudge = sitk.TranslationTransform(3, TIE_BREAK_MM)
+        inside = sitk.GetArrayFromImage(
+            sitk.Resample(image_at(own.inside, outline, own.start), grid, nudge, sitk.sitkNearestNeighbor)
+        )
+    else:
+        first = low - shift.astype(int) - own.start
+        inside = own.inside[tuple(map(slice, first, first + high - low))]
+    tight = _tight(inside, low)
+    return Placement(tight.inside, tight.start, outside_share, regridded)
+
+
+def _tight(voxels: np.ndarray, start: np.ndarray) -> Placement:
+    box = bounding_box(voxels)
+    return Placement(voxels[box] != 0, tuple(int(first + axis.start) for first, axis in zip(start, box, strict=True)))
+
+
+def _apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def _beyond(indices: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    edge = 0.5 + SAME_GRID_TOLERANCE_VOXELS
+    return ((indices < -edge) | (indices > shape - 1 + edge)).any(axis=1)

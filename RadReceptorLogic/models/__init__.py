@@ -1,0 +1,1 @@
+"""The model file, and predictions and explanations made from it."""

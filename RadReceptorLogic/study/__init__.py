@@ -1,0 +1,1 @@
+"""From a cohort's features and labels to a validated model."""
