@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from support.ball import as_image, ball, ball_voxels
 
 from RadReceptorLogic.imaging.geometry import cropped_outline, place
+from support.ball import as_image, ball, ball_voxels
 
 
 def on_grid(outline, image):
