@@ -1,0 +1,81 @@
+"""What a volume's name or a series description says about it. A guess is shown to the user, who can correct it."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from RadReceptorLogic.imaging.case import LesionKind, SequenceName
+
+
+def _words(*patterns: str) -> re.Pattern[str]:
+    """Match any pattern that no other letter adjoins."""
+    return re.compile(rf"(?<![a-z])(?:{'|'.join(patterns)})(?![a-z])")
+
+
+_MASK = _words("masks?", "seg", "segmentations?", "labels?", "labelmap", "roi", "voi", "outlines?", "rtstruct")
+_LESION = _words("tumou?rs?", "lesions?", "nodes?")
+_DERIVED = _words(
+    r"sub(?:tract\w*|s)?", "mips?", "ser", "pe", "loc", "locali[sz]er", "scout", "survey", "calibration", "eadc",
+    "exp", "exponential", "fa", "colfa", "calc", "wash ?(?:in|out)", "ttp", "enhancement", "influence", "mpr",
+)  # fmt: skip
+_SEQUENCES: dict["SequenceName", re.Pattern[str]] = {
+    "ADC": _words("d?adc(?:map)?", "apparent diffusion"),
+    "DWI": _words("dwi?", "dwibs", "dwssh", "diff(?:usion)?", "tracew?", "resolve", "dti", r"b ?(?:0|\d{2,4})(?!\d)"),
+    "T2WI": _words(r"e?t2(?:wi?)?(?:fs|tse|fse)?(?!\d)", "stir", "tirm"),
+    "DCE": _words(
+        "dce", r"dyn(?:a|amic|aviews?)?", "vibrant", "vibe", "e?thrive", "bliss", "fl3d", "twist", "disco",
+        "multiphase", "(?:pre|post)(?:contrast|gad|gd)?", r"ph(?:ase)? ?\d+", "3dfgre", "ir3dfgre",
+    ),
+}  # fmt: skip
+_PRE_CONTRAST = _words("pre(?:contrast|gad|gd)?", "native", "baseline", "unenhanced", "non ?contrast")
+_NODE = _words(r"lymph ?nodes?", "lymph", "nodes?", "s?ln", "aln")
+_B_VALUE = re.compile(r"(?<![a-z])b(?: ?val(?:ue)?)? ?(\d{1,4})(?!\d)")
+
+
+def _plain(name: str) -> str:
+    """Lower-case words with single spaces between them."""
+    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)).lower()
+
+
+def guess_sequence(name: str) -> "SequenceName | None":
+    """None for a name that says nothing, and for masks, subtractions, projections and localisers."""
+    plain = _plain(name)
+    if _MASK.search(plain) or _DERIVED.search(plain):
+        return None
+    return named_sequence(name)
+
+
+def named_sequence(name: str) -> "SequenceName | None":
+    """The sequence that a name mentions, even if it is the name of a mask."""
+    plain = _plain(name)
+    return next((sequence for sequence, words in _SEQUENCES.items() if words.search(plain)), None)
+
+
+def is_derived(name: str) -> bool:
+    return bool(_DERIVED.search(_plain(name)))
+
+
+def is_mask(name: str) -> bool:
+    plain = _plain(name)
+    return bool(_MASK.search(plain) or (_LESION.search(plain) and not named_sequence(name)))
+
+
+def guess_kind(name: str) -> "LesionKind":
+    return "node" if _NODE.search(_plain(name)) else "tumour"
+
+
+def named_b_value(name: str) -> float | None:
+    """The b-value in a name such as dwi_b800, if it holds exactly one."""
+    found = _B_VALUE.findall(_plain(name))
+    return float(found[0]) if len(found) == 1 else None
+
+
+def phase_order(names: Sequence[str]) -> list[int]:
+    """Indices that put phases in order: pre-contrast first, then by the numbers in the names, 2 before 10."""
+
+    def key(index: int) -> tuple[bool, list[int], str]:
+        plain = _plain(names[index])
+        return not _PRE_CONTRAST.search(plain), [int(number) for number in re.findall(r"\d+", plain)], plain
+
+    return sorted(range(len(names)), key=key)
