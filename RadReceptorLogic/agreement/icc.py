@@ -1,0 +1,153 @@
+"""The six intraclass correlations of Shrout and Fleiss (1979), for all features at once.
+
+Intervals follow McGraw and Wong (1996).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+
+from RadReceptorLogic.errors import InputError
+
+FORMS = ("ICC(1,1)", "ICC(2,1)", "ICC(3,1)", "ICC(1,k)", "ICC(2,k)", "ICC(3,k)")
+DEFAULT_FORM = "ICC(2,1)"
+CUTOFFS = (0.75, 0.80, 0.90)
+DEFAULT_CUTOFF = CUTOFFS[0]
+MINIMUM_CASES = 3
+UPPER_QUANTILE = 0.975
+ROUNDING = 1e-12
+"""Variation below this share of a feature's size is floating-point noise."""
+
+
+@dataclass(frozen=True, eq=False)
+class Icc:
+    """One entry a feature. NaN means undefined."""
+
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    cases: np.ndarray
+    """How many cases have the feature in every reading."""
+
+
+class IccRow(TypedDict):
+    feature: str
+    icc: float | None
+    ci_low: float | None
+    ci_high: float | None
+    form: str
+    cases: int
+    cutoff: float
+    passes: bool
+    note: str
+    """Why the ICC is undefined."""
+
+
+def form_named(name: str) -> str:
+    """The form's full name, from any usual spelling: ICC(2,1), ICC2, 2,1, icc2k."""
+    wanted = "".join(letter for letter in name.lower() if letter.isalnum()).removeprefix("icc")
+    for form in FORMS:
+        if wanted.ljust(2, "1") == form[4] + form[6]:
+            return form
+    raise InputError(f"There is no ICC form {name!r}. Choose one of {', '.join(FORMS)}.")
+
+
+def icc(ratings: np.ndarray, form: str = DEFAULT_FORM) -> Icc:
+    """ICCs with 95% intervals from `ratings[reading, case, feature]`.
+
+    A case that lacks a feature in any reading is left out for that feature alone.
+    """
+    form = form_named(form)
+    k = len(ratings)
+    if k < 2:
+        raise InputError("An ICC needs at least two readings of each case. Add a second reader or a repeat reading.")
+    complete = np.isfinite(ratings).all(axis=0)
+    n = complete.sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        cases, readers, error = _mean_squares(ratings, complete)
+        if form[4] == "1":
+            single = _consistency(cases, (readers + (n - 1) * error) / n, n, k, n * (k - 1))
+        elif form[4] == "2":
+            single = _agreement(cases, readers, error, n, k)
+        else:
+            single = _consistency(cases, error, n, k, (n - 1) * (k - 1))
+        single[:, (n < MINIMUM_CASES) | (cases + error == 0)] = np.nan
+        if form[6] == "k":
+            # Past its pole the Spearman-Brown formula would turn the worst agreement into a value above 1.
+            divisor = 1 + (k - 1) * single
+            single = np.where(divisor > ROUNDING, k * single / divisor, np.nan)
+    return Icc(single[0], single[1], single[2], n)
+
+
+def icc_rows(
+    ratings: np.ndarray, features: Sequence[str], form: str = DEFAULT_FORM, cutoff: float = DEFAULT_CUTOFF
+) -> list[IccRow]:
+    """A row a feature. A feature passes when its ICC is defined and above the cut-off."""
+    if not 0 <= cutoff < 1:
+        raise InputError(f"The ICC cut-off must lie from 0 to under 1, such as {DEFAULT_CUTOFF}; it is {cutoff}.")
+    form = form_named(form)
+    result = icc(ratings, form)
+    columns = [[None if np.isnan(x) else x for x in part.tolist()] for part in (result.value, result.low, result.high)]
+    return [
+        IccRow(
+            feature=feature,
+            icc=value,
+            ci_low=low,
+            ci_high=high,
+            form=form,
+            cases=cases,
+            cutoff=cutoff,
+            passes=value is not None and value > cutoff,
+            note="" if value is not None else _why_undefined(cases),
+        )
+        for feature, value, low, high, cases in zip(features, *columns, result.cases.tolist(), strict=True)
+    ]
+
+
+def _why_undefined(cases: int) -> str:
+    if cases < MINIMUM_CASES:
+        return f"Undefined: fewer than {MINIMUM_CASES} cases have a value in every reading."
+    return "Undefined: the feature does not vary between cases beyond the readings' own differences."
+
+
+def _mean_squares(ratings: np.ndarray, complete: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Between cases, between readers and residual, of each feature scaled to a largest size of 1."""
+    k, n = len(ratings), complete.sum(axis=0)
+    values = np.where(complete, ratings, 0.0)
+    values /= np.maximum(np.abs(values).max(axis=(0, 1), initial=0), np.finfo(float).tiny)
+    values -= complete * values.sum(axis=(0, 1)) / (n * k)
+    of_case, of_reader = values.mean(axis=0), values.sum(axis=1) / n
+    residual = values - of_case - complete * of_reader[:, None]
+    squares = (
+        k * (of_case**2).sum(axis=0) / (n - 1),
+        n * (of_reader**2).sum(axis=0) / (k - 1),
+        (residual**2).sum(axis=(0, 1)) / ((n - 1) * (k - 1)),
+    )
+    return tuple(np.where(square > ROUNDING**2, square, 0.0) for square in squares)
+
+
+def _consistency(cases: np.ndarray, error: np.ndarray, n: np.ndarray, k: int, error_df: np.ndarray) -> np.ndarray:
+    """ICC(1,1) or ICC(3,1), by which mean square is the error, and its lower and upper bounds."""
+    scaled = cases * _f_factors(n - 1, error_df)
+    return (scaled - error) / (scaled + (k - 1) * error)
+
+
+def _agreement(cases: np.ndarray, readers: np.ndarray, error: np.ndarray, n: np.ndarray, k: int) -> np.ndarray:
+    """ICC(2,1) and its bounds, with Satterthwaite's degrees of freedom."""
+    rest = (k - 1) * error + k * (readers - error) / n
+    value = (cases - error) / (cases + rest)
+    of_readers, of_error = k * value * readers, (n * (1 + (k - 1) * value) - k * value) * error
+    spread = of_readers**2 / (k - 1) + of_error**2 / ((n - 1) * (k - 1))
+    scaled = cases * _f_factors(n - 1, np.where(spread > 0, (of_readers + of_error) ** 2 / spread, 1.0))
+    return np.stack([value, *((scaled[1:] - error) / (scaled[1:] + rest))])
+
+
+def _f_factors(cases_df: np.ndarray, error_df: np.ndarray) -> np.ndarray:
+    """What the between-case mean square is multiplied by for the estimate, the lower bound and the upper bound."""
+    from scipy.special import fdtri
+
+    (first, second), position = np.unique([cases_df, error_df], axis=1, return_inverse=True)
+    factors = [np.ones(len(first)), 1 / fdtri(first, second, UPPER_QUANTILE), fdtri(second, first, UPPER_QUANTILE)]
+    return np.array(factors)[:, position.ravel()]
