@@ -1,0 +1,120 @@
+"""Reading and writing the JSON model file. Reading runs no code, and trusts nothing in the file."""
+
+import hashlib
+import json
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.files import PathLike, write_text
+from RadReceptorLogic.models.schema import Model
+from RadReceptorLogic.resources import resource
+
+MODEL_FORMAT = "radreceptor-model"
+MODEL_VERSION = 1
+FEATURE_DEFINITIONS = "pyradiomics-3.0+radreceptor-1"
+"""Changes whenever a feature's value does."""
+
+LARGEST_FILE_MB = 64
+DEEPEST_NESTING = 20
+MOST_VALUES = 5_000_000
+MOST_FIELDS = 500_000
+
+_REMEDY = "Get an unchanged copy of the model, or train it again."
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_ON_ONE_LINE = ("harmonisation", "normaliser", "selected", "classifier", "fitted_cases")
+
+
+def shipped_models() -> list[str]:
+    return sorted(path.stem for path in resource("Models").glob("*.json"))
+
+
+def load_model(name_or_path: PathLike) -> Model:
+    """Load a shipped model by its name, or any model by its file's path."""
+    shipped = isinstance(name_or_path, str) and name_or_path.lower() in shipped_models()
+    path = resource("Models", f"{str(name_or_path).lower()}.json") if shipped else Path(name_or_path)
+    try:
+        if not path.is_file():
+            raise InputError(f"There is no such model. Give a model file, or one of: {', '.join(shipped_models())}.")
+        if path.stat().st_size > LARGEST_FILE_MB * 2**20:
+            raise InputError(f"The model file is over {LARGEST_FILE_MB} MB. Choose a model.json, or a smaller model.")
+        return _parse(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"The model file cannot be read: {error.strerror}. Check its folder and rights.") from None
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    content = model.model_dump(mode="json")
+    header = {
+        "format": MODEL_FORMAT,
+        "version": MODEL_VERSION,
+        "feature_definitions": FEATURE_DEFINITIONS,
+        "settings_digest": _settings_digest(content["sources"]),
+    }
+    fields = (
+        f'"{key}": ' + json.dumps(value, ensure_ascii=False, indent=None if key in _ON_ONE_LINE else 1)
+        for key, value in (header | content).items()
+    )
+    text = "{\n " + ",\n".join(fields).replace("\n", "\n ") + "\n}\n"
+    _check_limits(text.encode())
+    write_text(path, text)
+
+
+@lru_cache(maxsize=32)
+def _parse(raw: bytes) -> Model:
+    _check_limits(raw)
+    try:
+        content = json.loads(raw)
+    except ValueError:
+        raise InputError(f"The model file is not valid JSON; it may be cut short. {_REMEDY}") from None
+    _check_header(content)
+    try:
+        return Model.model_validate(content)
+    except ValidationError as error:
+        first = error.errors(include_input=False, include_url=False)[0]
+        where = ".".join(map(str, first["loc"]))[:100]
+        problem = first["msg"].removeprefix("Value error, ")[:200]
+        raise InputError(f"The model file is damaged{where and f' at {where!r}'}: {problem}. {_REMEDY}") from None
+
+
+def _check_limits(raw: bytes) -> None:
+    """Judge by the punctuation alone, before any of it is turned into objects."""
+    too_large = len(raw) > LARGEST_FILE_MB * 2**20 or raw.count(b",") > MOST_VALUES
+    if too_large or sum(map(raw.count, (b"[", b"{", b":", b'"'))) > 4 * MOST_FIELDS:
+        raise InputError(
+            f"The model is too large: a file may hold {LARGEST_FILE_MB} MB, {MOST_VALUES:,} numbers and "
+            f"{MOST_FIELDS:,} fields. Train it with fewer features or trees."
+        )
+    brackets = _JSON_STRING.sub(b"", raw).translate(None, bytes(set(range(256)) - set(b"[]{}")))
+    opening = np.isin(np.frombuffer(brackets, np.uint8), list(b"[{"))
+    if np.cumsum(opening.astype(np.int8) * 2 - 1, dtype=np.int32).max(initial=0) > DEEPEST_NESTING:
+        raise InputError(f"The model file is nested over {DEEPEST_NESTING} levels deep. {_REMEDY}")
+
+
+def _check_header(content: Any) -> None:
+    """Check the fields that are about the file rather than the model, and take them out."""
+    if not isinstance(content, dict) or content.pop("format", None) != MODEL_FORMAT:
+        raise InputError("This is not a RadReceptor model file. Choose the model.json that training wrote.")
+    version = content.pop("version", None)
+    if type(version) is not int or version < 1:
+        raise InputError(f"The model file has no valid version. {_REMEDY}")
+    if version > MODEL_VERSION:
+        raise InputError("The model file is from a newer version of RadReceptor. Update RadReceptor to use it.")
+    if content.pop("feature_definitions", None) != FEATURE_DEFINITIONS:
+        raise InputError(
+            f"The model was trained on other feature definitions than this version's ({FEATURE_DEFINITIONS}). "
+            "Extract the cohort and train it again with this version."
+        )
+    if content.pop("settings_digest", None) != _settings_digest(content.get("sources")):
+        raise InputError(f"The model file's extraction settings are not those that it was trained with. {_REMEDY}")
+
+
+def _settings_digest(sources: Any) -> str:
+    """The same for any JSON spelling of the same settings, such as 25 and 25.0."""
+    canonical = json.loads(json.dumps(sources), parse_int=float)
+    return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()[:16]

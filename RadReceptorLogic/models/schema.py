@@ -1,0 +1,217 @@
+"""A model: everything needed to measure, score and judge a case, as plain data.
+
+Raw inputs go through: logarithm, filling of gaps, harmonisation, normaliser, selection, classifier, calibration.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field, model_validator
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.source import Source
+from RadReceptorLogic.imaging.case import LesionKind
+from RadReceptorLogic.models.classifiers import Classifier, Logistic
+from RadReceptorLogic.models.evidence import Validation
+from RadReceptorLogic.models.inputs import TABLE, Input, describe_inputs, fingerprints, logged
+from RadReceptorLogic.models.normalisers import Normaliser
+from RadReceptorLogic.models.odds import log_odds, probability
+from RadReceptorLogic.models.stored import Indices, Name, Number, Share, Stored, Text, Vector, require
+
+MOST_INPUTS = 20_000
+Sites = str | Sequence[str] | None
+
+
+class Target(Stored):
+    name: Name
+    """ER, PR, HER2, TN, Ki67, Node, or a study's own."""
+    positive: Name
+    negative: Name
+    """The two classes in a word or two, such as "Ki-67 high"."""
+
+
+class Population(Stored):
+    text: Text = "Proven breast cancer"
+    lesion_kind: LesionKind = "tumour"
+    excludes: Annotated[list[Annotated[dict[Name, bool], Field(min_length=1)]], Field(max_length=20)] = Field(
+        default=[]
+    )
+    """Combinations of biopsy results, any one of which puts a patient outside the population."""
+
+
+class SiteCorrection(Stored):
+    """x * scale + shift, which is what ComBat comes to for a new case."""
+
+    scale: Vector
+    shift: Vector
+
+
+class Calibration(Stored):
+    """A straight line on the classifier's log odds."""
+
+    intercept: Number
+    slope: Number
+
+    def apply(self, scores: np.ndarray) -> np.ndarray:
+        return probability(self.intercept + self.slope * log_odds(scores))
+
+
+class NomogramAxis(Stored):
+    label: Name
+    terms: Indices
+    """Positions among the classifier's inputs."""
+    lowest: Number
+    highest: Number
+    """The range of these terms' summed log odds in training."""
+
+
+class Model(Stored):
+    name: Name
+    title: Name
+    description: Text = ""
+    credit: Text = ""
+    target: Target
+    population: Population = Population()
+    synthetic: bool = False
+    """Fitted on phantoms, and never applied to anything else."""
+    reproduction: bool = False
+    """A paper's model, which gives a score alone until it is validated on an external cohort."""
+    published_auc: Share | None = None
+    stable: bool = True
+    """False when the study concluded that no stable model exists."""
+
+    sources: Annotated[dict[Name, Source], Field(max_length=50)]
+    inputs: Annotated[list[Input], Field(min_length=1, max_length=MOST_INPUTS)]
+    takes_logs: bool = True
+    """False when inputs on the log scale are only judged on it, and reach the normaliser raw."""
+    harmonisation: dict[Name, SiteCorrection] = Field(default={}, max_length=500)
+    normaliser: Normaliser | None
+    """None until a site has fitted it, for a published model that came without one."""
+    selected: Indices | None = None
+    """The positions of the normalised inputs that the classifier takes, if not all."""
+    classifier: Classifier
+    calibration: Calibration | None = None
+    threshold: Share | None = None
+    """A score at or above it is called positive. It must come from a rule that validation ran inside its folds."""
+    nomogram: Annotated[list[NomogramAxis], Field(max_length=200)] = Field(default=[])
+
+    validations: Annotated[list[Validation], Field(max_length=100)] = Field(default=[])
+    fitted_cases: Annotated[list[Name], Field(fail_fast=True)] = Field(default=[])
+    """Fingerprints of the cases that any step was fitted on, to keep them out of a later validation."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        width, used = len(self.inputs), self.classifier_inputs
+        require(len(set(self.columns)) == width, "an input is listed twice")
+        require(all(item.source in self.sources for item in self.inputs), "an input's source is not listed")
+        require(used.min() >= 0 and used.max() < width >= len(used), "a selected input does not exist")
+        require(self.classifier.fits(len(used)), "the classifier does not fit the number of inputs")
+        if self.normaliser:
+            require(self.normaliser.fits(width), "the normaliser does not fit the number of inputs")
+            require(all(item.training for item in self.inputs), "an input lacks its training distribution")
+        for site in self.harmonisation.values():
+            require(len(site.scale) == len(site.shift) == width, "harmonisation does not fit the number of inputs")
+        for axis in self.nomogram:
+            require(isinstance(self.classifier, Logistic), "a nomogram needs a logistic classifier")
+            require(axis.terms.min() >= 0 and axis.terms.max() < len(used), "a nomogram's term does not exist")
+            require(axis.lowest <= axis.highest, "a nomogram's range must rise")
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        return [item.column for item in self.inputs]
+
+    @property
+    def classifier_inputs(self) -> np.ndarray:
+        return np.arange(len(self.inputs)) if self.selected is None else self.selected
+
+    @property
+    def validation(self) -> Validation | None:
+        """The record that predictions rest on: the latest external one, or else the latest."""
+        records = [record for record in self.validations if record.external] or self.validations
+        return records[-1] if records else None
+
+    def names_by_source(self) -> dict[str, list[str]]:
+        """What to measure: the feature names for each key of `sources`."""
+        names: dict[str, list[str]] = {}
+        for item in self.inputs:
+            names.setdefault(item.source, []).append(item.name)
+        return names
+
+    def scores(self, matrix: ArrayLike, site: Sites = None) -> np.ndarray:
+        """The positive class's score for each row of raw inputs, in the order of `columns`."""
+        return self.classify(self.normalised(matrix, site))
+
+    def normalised(self, matrix: ArrayLike, site: Sites = None) -> np.ndarray:
+        """What the classifier takes."""
+        if self.normaliser is None:
+            raise InputError("This model has no normaliser yet. Fit it to your site with `radreceptor recalibrate`.")
+        return self.normaliser.apply(self.prepared(matrix, site))[:, self.classifier_inputs]
+
+    def classify(self, normalised: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            scores = self.classifier.probabilities(normalised)
+            return self.calibration.apply(scores) if self.calibration else scores
+
+    def prepared(self, matrix: ArrayLike, site: Sites = None) -> np.ndarray:
+        """What the normaliser takes. A gap is filled with the training median."""
+        values = self.unharmonised(matrix)
+        values = np.where(np.isnan(values), self.medians(), values)
+        if not self.harmonisation:
+            return values
+        corrections = [self._correction(name) for name in ([site] if site is None or isinstance(site, str) else site)]
+        return values * [each.scale for each in corrections] + [each.shift for each in corrections]
+
+    def unharmonised(self, matrix: ArrayLike) -> np.ndarray:
+        return logged(np.asarray(matrix), [item.log and self.takes_logs for item in self.inputs])
+
+    def medians(self) -> np.ndarray:
+        """The typical training case, as the normaliser takes it."""
+        medians = np.array([item.training.median if item.training else np.nan for item in self.inputs])
+        raw = np.array([item.log and not self.takes_logs for item in self.inputs])
+        medians[raw] = np.exp(medians[raw])
+        return medians
+
+    def _correction(self, site: str | None) -> SiteCorrection:
+        if site is None and len(self.harmonisation) == 1:
+            return next(iter(self.harmonisation.values()))
+        if site not in self.harmonisation:
+            raise InputError(
+                f"This model corrects for the site or scanner. Name one of {', '.join(self.harmonisation)}, "
+                "or fit it to yours with `radreceptor recalibrate`."
+            )
+        return self.harmonisation[site]
+
+
+def assemble_model(
+    columns: Sequence[str],
+    matrix: ArrayLike,
+    sources: Mapping[str, Source],
+    log: Sequence[bool] | None = None,
+    **fields: Any,
+) -> Model:
+    """A model whose inputs are described from its raw training matrix. `fields` are the other fields of `Model`.
+
+    A column without the prefix of one of `sources` is of kind "table", and cannot be measured on an image.
+    """
+    raw = np.asarray(matrix, float)
+    inputs = describe_inputs(columns, raw, sources, log)
+    known = {**sources, TABLE: Source(kind="table")}
+    used = {item.source: known[item.source] for item in inputs}
+    return Model(sources=used, inputs=inputs, fitted_cases=sorted(fingerprints(raw)), **fields)
+
+
+def usual_target(name: str) -> Target:
+    """The wording for a label column: "er_status" and "ER" give the same."""
+    key = "".join(filter(str.isalnum, name.lower())).removesuffix("status").removesuffix("positive")
+    if key in ("er", "pr", "her2", "hr"):
+        return Target(name=key.upper(), positive=f"{key.upper()}+", negative=f"{key.upper()}−")
+    if key in ("tn", "tnbc", "triplenegative"):
+        return Target(name="TN", positive="Triple-negative", negative="Not triple-negative")
+    if key in ("ki67", "ki67high", "ki67percent"):
+        return Target(name="Ki67", positive="Ki-67 high", negative="Ki-67 low")
+    if key == "node":
+        return Target(name="Node", positive="Node+", negative="Node−")
+    return Target(name=name, positive=f"{name} positive", negative=f"{name} negative")
