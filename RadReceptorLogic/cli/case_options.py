@@ -1,13 +1,15 @@
 """The options that name one case's files, shared by every command that takes a case."""
 
+import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
     from RadReceptorLogic.imaging.case import Case
+    from RadReceptorLogic.imaging.dicom import Choice
 
 
 class SeveralValues(click.Option):
@@ -37,6 +39,15 @@ def _numbers(ctx: click.Context, option: click.Parameter, values: tuple[str, ...
         raise click.BadParameter("give numbers, such as 0 90 180") from None
 
 
+def _series(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, list[int]]:
+    matches = [
+        re.fullmatch(r"(T2WI|DCE|DWI|ADC)=((?:\d+,?)*+)", value.upper().replace("T2=", "T2WI=")) for value in values
+    ]
+    if not all(matches):
+        raise click.BadParameter("give T2WI, DCE, DWI or ADC with series numbers, such as DCE=5,6,7")
+    return {match[1]: [int(number) for number in match[2].split(",") if number] for match in matches if match}
+
+
 def _several(name: str, metavar: str, help: str, **settings: Any) -> Callable[[Any], Any]:
     return click.option(name, cls=SeveralValues, metavar=f"{metavar}...", help=help, **settings)
 
@@ -44,12 +55,13 @@ def _several(name: str, metavar: str, help: str, **settings: Any) -> Callable[[A
 # Paths are plain text here: click's own checks would quote them, and they may hold a patient's name.
 _OPTIONS = (
     click.option("--study", metavar="FOLDER", help="A DICOM study, or a folder of files named by their sequence."),
+    _several("--series", "SEQUENCE=N", "Correct the guess in a DICOM study: T2WI=3 DCE=5,6,7 ADC=", callback=_series),
     _several("--dce", "FILE", "DCE phases in order, pre-contrast first, or one 4D file or DICOM folder."),
     click.option("--t2", metavar="FILE", help="The T2-weighted image."),
     _several("--dwi", "FILE", "Diffusion-weighted images, or one 4D file or DICOM folder."),
     click.option("--adc", metavar="FILE", help="The ADC map. Without it, one is computed from DWI."),
     _several("--mask", "FILE", "The lesions: a label map, .seg.nrrd, DICOM SEG or RTSTRUCT."),
-    _several("--node", "LESION", "The labels or names of the lesions that are lymph nodes."),
+    _several("--node", "LESION", "The labels or names of the lesions that are lymph nodes, or 'all'."),
     _several("--times", "SECONDS", "Each DCE phase's time after injection, from 0.", callback=_numbers),
     _several("--b-values", "B", "The b-value of each DWI image, in s/mm2.", callback=_numbers),
 )
@@ -63,8 +75,26 @@ def case_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def case_from(options: Mapping[str, Any]) -> "Case":
+    from RadReceptorLogic.imaging.lesion_files import marked_as_nodes
     from RadReceptorLogic.imaging.reading import read_case, read_case_folder
 
+    dce, t2, dwi, adc = (options[name] for name in ("dce", "t2", "dwi", "adc"))
+    rest = {"mask": options["mask"], "times_s": options["times"], "b_values": options["b_values"]}
     if options["study"]:
-        return read_case_folder(Path(options["study"]))
-    return read_case(*(options[name] for name in ("dce", "t2", "dwi", "adc", "mask", "times", "b_values")))
+        case = read_case_folder(
+            options["study"],
+            images={"DCE": dce, "T2WI": t2, "DWI": dwi, "ADC": adc},
+            series_numbers=options["series"],
+            show_choice=_show_choice,
+            **rest,
+        )
+    elif options["series"]:
+        raise click.UsageError("--series chooses among the series of a DICOM study. Give --study too.")
+    else:
+        case = read_case(dce, t2, dwi, adc, **rest)
+    return replace(case, lesions=marked_as_nodes(case.lesions, options["node"]))
+
+
+def _show_choice(choice: "Choice") -> None:
+    used = "; ".join(f"{name} = {', '.join(str(one.number) for one in found)}" for name, found in choice.items())
+    click.echo(f"DICOM series used: {used or 'none'}. `radreceptor series` lists them; --series corrects.", err=True)

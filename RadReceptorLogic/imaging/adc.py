@@ -11,6 +11,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Series
 from RadReceptorLogic.imaging.geometry import image_at
 from RadReceptorLogic.imaging.regridding import on_grid_of
+from RadReceptorLogic.imaging.series import make_series
 
 UNITS = {"mm2/s": 1e6, "1e-3 mm2/s": 1e3, "1e-6 mm2/s": 1.0}
 PLAUSIBLE_ADC = (100, 4000)
@@ -31,13 +32,12 @@ def with_adc(case: Case) -> Case:
 
 def adc_from_dwi(dwi: Series) -> sitk.Image:
     """Minus the least-squares slope of ln S on b. NaN where a signal is not positive; negative results are kept."""
-    b_values = np.array(dwi.b_values or (), float)
-    levels, level_of, repeats = np.unique(b_values, return_inverse=True, return_counts=True)
-    if len(levels) < 2 or len(b_values) != len(dwi.frames):
+    dwi = make_series(dwi.frames, "DWI", b_values=dwi.b_values)
+    b_values = np.array(dwi.b_values or ())
+    if len(b_values) < 2:
         raise InputError("ADC needs DWI at two or more b-values. Give one b-value for each DWI image, or an ADC map.")
-    centred = levels - levels.mean()
-    # Sharing a level's weight among its repeats takes their geometric mean.
-    weights = (-1e6 * centred / (centred @ centred) / repeats)[level_of]
+    centred = b_values - b_values.mean()
+    weights = -1e6 * centred / (centred @ centred)
     terms = (weight * _log_signal(frame, dwi.frames[0]) for weight, frame in zip(weights, dwi.frames, strict=True))
     return image_at(reduce(np.add, terms).astype(np.float32), dwi.frames[0])
 

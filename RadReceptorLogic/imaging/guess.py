@@ -14,14 +14,14 @@ def _words(*patterns: str) -> re.Pattern[str]:
 
 
 _MASK = _words("masks?", "seg", "segmentations?", "labels?", "labelmap", "roi", "voi", "outlines?", "rtstruct")
-_LESION = _words("tumou?rs?", "lesions?", "nodes?")
+_TUMOUR = _words("tumou?rs?", "lesions?", "mass", "gtvp?", "cancer", "carcinoma", "neoplasm")
 _DERIVED = _words(
-    r"sub(?:tract\w*|s)?", "mips?", "ser", "pe", "loc", "locali[sz]er", "scout", "survey", "calibration", "eadc",
+    r"sub(?:tract\w*|s)?", "mips?", "sdyn", "sthrive", "ser", "pe", "loc", "locali[sz]er", "scout", "survey", "calibration", "eadc",
     "exp", "exponential", "fa", "colfa", "calc", "wash ?(?:in|out)", "ttp", "enhancement", "influence", "mpr",
 )  # fmt: skip
 _SEQUENCES: dict["SequenceName", re.Pattern[str]] = {
     "ADC": _words("d?adc(?:map)?", "apparent diffusion"),
-    "DWI": _words("dwi?", "dwibs", "dwssh", "diff(?:usion)?", "tracew?", "resolve", "dti", r"b ?(?:0|\d{2,4})(?!\d)"),
+    "DWI": _words("dwi?", "dwibs", "dwssh", "diff(?:usion)?", "tracew?", "resolve", "dti"),
     "T2WI": _words(r"e?t2(?:wi?)?(?:fs|tse|fse)?(?!\d)", "stir", "tirm"),
     "DCE": _words(
         "dce", r"dyn(?:a|amic|aviews?)?", "vibrant", "vibe", "e?thrive", "bliss", "fl3d", "twist", "disco",
@@ -29,8 +29,11 @@ _SEQUENCES: dict["SequenceName", re.Pattern[str]] = {
     ),
 }  # fmt: skip
 _PRE_CONTRAST = _words("pre(?:contrast|gad|gd)?", "native", "baseline", "unenhanced", "non ?contrast")
-_NODE = _words(r"lymph ?nodes?", "lymph", "nodes?", "s?ln", "aln")
-_B_VALUE = re.compile(r"(?<![a-z])b(?: ?val(?:ue)?)? ?(\d{1,4})(?!\d)")
+_POST_CONTRAST = _words("post(?:contrast|gad|gd)?")
+_LYMPH = _words("lymph(?:nodes?)?", "gtv ?n")
+_NODE = _words("nodes?", "nodal", "[as]?ln")
+_FAT_SUPPRESSED = _words("(?:t[12]w?)?fs", "fat ?sat", "stir", "tirm", "spair", "spir", "water")
+_B_VALUE = re.compile(r"(?<![a-z])b(?: ?val(?:ue)?)? ?(0|[1-9]\d{0,2}0)(?!\d)")
 
 
 def _plain(name: str) -> str:
@@ -49,7 +52,8 @@ def guess_sequence(name: str) -> "SequenceName | None":
 def named_sequence(name: str) -> "SequenceName | None":
     """The sequence that a name mentions, even if it is the name of a mask."""
     plain = _plain(name)
-    return next((sequence for sequence, words in _SEQUENCES.items() if words.search(plain)), None)
+    named = next((sequence for sequence, words in _SEQUENCES.items() if words.search(plain)), None)
+    return named or ("DWI" if named_b_value(name) is not None else None)
 
 
 def is_derived(name: str) -> bool:
@@ -57,12 +61,30 @@ def is_derived(name: str) -> bool:
 
 
 def is_mask(name: str) -> bool:
+    return bool(_MASK.search(_plain(name)) or (names_a_lesion(name) and not named_sequence(name)))
+
+
+def is_fat_suppressed(name: str) -> bool:
+    return bool(_FAT_SUPPRESSED.search(_plain(name)))
+
+
+def is_pre_contrast(name: str) -> bool:
     plain = _plain(name)
-    return bool(_MASK.search(plain) or (_LESION.search(plain) and not named_sequence(name)))
+    return bool(_PRE_CONTRAST.search(plain) and not _POST_CONTRAST.search(plain))
+
+
+def is_post_contrast(name: str) -> bool:
+    plain = _plain(name)
+    return bool(_POST_CONTRAST.search(plain) and not _PRE_CONTRAST.search(plain))
+
+
+def names_a_lesion(name: str) -> bool:
+    return bool(_TUMOUR.search(_plain(name))) or guess_kind(name) == "node"
 
 
 def guess_kind(name: str) -> "LesionKind":
-    return "node" if _NODE.search(_plain(name)) else "tumour"
+    plain = _plain(name)
+    return "node" if _LYMPH.search(plain) or (_NODE.search(plain) and not _TUMOUR.search(plain)) else "tumour"
 
 
 def named_b_value(name: str) -> float | None:
@@ -79,3 +101,9 @@ def phase_order(names: Sequence[str]) -> list[int]:
         return not _PRE_CONTRAST.search(plain), [int(number) for number in re.findall(r"\d+", plain)], plain
 
     return sorted(range(len(names)), key=key)
+
+
+def differ_by_phase_alone(names: Sequence[str]) -> bool:
+    """Whether names are the same but for their numbers and the words pre and post."""
+    bare = (_POST_CONTRAST.sub("", _PRE_CONTRAST.sub("", _plain(name))) for name in names)
+    return len({re.sub(r"[\d ]", "", name) for name in bare}) == 1

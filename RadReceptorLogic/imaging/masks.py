@@ -12,7 +12,7 @@ from RadReceptorLogic.imaging.geometry import bounding_box, cropped_outline
 from RadReceptorLogic.imaging.guess import guess_kind
 
 KIND_TAG = "RadReceptor.Kind"
-MAX_LABELS = 64
+MAX_LESIONS = 128
 
 
 def lesion_kind(name: str, tag: str | None = None) -> LesionKind:
@@ -33,9 +33,13 @@ def lesions_in(layers: Sequence[sitk.Image], header: Mapping[str, str], role: st
                 lesions.append(Lesion(str(label), f"Label {label}", outline))
             else:
                 lesions.append(Lesion(f"{number}.{label}", f"Layer {number}, label {label}", outline))
-    if not lesions:
-        raise InputError(f"There is no lesion in {role}: all its voxels are 0. Outline the lesion and save it again.")
+        check_lesion_count(len(lesions), role)
     return tuple(lesions)
+
+
+def check_lesion_count(count: int, role: str) -> None:
+    if count > MAX_LESIONS:
+        raise InputError(f"There are over {MAX_LESIONS} segments in {role}, which is the limit. Keep the lesions only.")
 
 
 def label_outlines(label_map: sitk.Image, role: str = "the mask") -> dict[int, sitk.Image]:
@@ -47,14 +51,14 @@ def label_outlines(label_map: sitk.Image, role: str = "the mask") -> dict[int, s
     if _looks_like_an_image(voxels, labels):
         raise InputError(
             f"What was given as {role} looks like an image: it has {len(labels):,} different value(s), which do not "
-            f"form outlines. Give a label map with 0 outside and one whole number a lesion, {MAX_LABELS} at most."
+            f"form outlines. Give a label map with 0 outside and one whole number a lesion, {MAX_LESIONS} at most."
         )
     return {int(label): cropped_outline(voxels == label, label_map, start) for label in labels}
 
 
 def _looks_like_an_image(voxels: np.ndarray, labels: np.ndarray) -> bool:
     """Labels are few, whole and positive, and touching voxels mostly share one; intensities are not so."""
-    if len(labels) > MAX_LABELS or not (np.isfinite(labels) & (labels > 0) & (labels == np.round(labels))).all():
+    if len(labels) > MAX_LESIONS or not (np.isfinite(labels) & (labels > 0) & (labels == np.round(labels))).all():
         return True
     if len(labels) < 5:
         return False
@@ -68,6 +72,7 @@ def _segments(layers: Sequence[sitk.Image], header: Mapping[str, str], role: str
     boxes = [bounding_box(array) for array in arrays]
     lesions = []
     for index in itertools.takewhile(lambda index: f"Segment{index}_ID" in header, itertools.count()):
+        check_lesion_count(index + 1, role)
         prefix = f"Segment{index}_"
         # Before Slicer 4.11, each segment had a layer to itself and no label value.
         layer, label = header.get(prefix + "Layer", str(index)), header.get(prefix + "LabelValue")

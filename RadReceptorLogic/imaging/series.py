@@ -4,10 +4,13 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import SequenceName, Series
+from RadReceptorLogic.imaging.geometry import image_at
+from RadReceptorLogic.imaging.regridding import on_grid_of
 
 MAX_TIME_S = 7200
 MAX_B_VALUE = 20_000
@@ -19,7 +22,7 @@ def make_series(
     times_s: Sequence[float] | None = None,
     b_values: Sequence[float] | None = None,
 ) -> Series:
-    """Check times or b-values against the frames, and sort DWI by b-value. The pre-contrast phase is at time 0."""
+    """Check times or b-values against the frames. DWI is sorted by b-value, and directions of equal b are merged."""
     if sequence == "DCE":
         return Series(tuple(frames), times_s=checked_times_s(times_s, len(frames)) if times_s else None)
     if sequence == "DWI" and b_values:
@@ -28,8 +31,9 @@ def make_series(
                 f"DWI has {len(frames)} image(s), and the b-values are {_listed(b_values)}. "
                 f"Give one for each image, in s/mm2, from 0 to {MAX_B_VALUE:,}."
             )
-        order = sorted(range(len(frames)), key=b_values.__getitem__)
-        return Series(tuple(frames[index] for index in order), b_values=tuple(float(b_values[i]) for i in order))
+        levels = tuple(sorted(set(map(float, b_values))))
+        directions = [[frame for frame, b in zip(frames, b_values, strict=True) if b == level] for level in levels]
+        return Series(tuple(map(_geometric_mean, directions)), b_values=levels)
     if sequence != "DWI" and len(frames) != 1:
         raise InputError(f"{sequence} must be one 3D image, but {len(frames)} were given. Give the one to measure.")
     return Series(tuple(frames))
@@ -45,6 +49,17 @@ def checked_times_s(times_s: Sequence[float], phases: int) -> tuple[float, ...]:
     if phases > 1 and times_s[1] <= 0:
         raise InputError("More than one DCE phase lies before the injection. Give one pre-contrast phase only.")
     return (0.0, *map(float, times_s[1:]))
+
+
+def _geometric_mean(frames: list[sitk.Image]) -> sitk.Image:
+    if len(frames) == 1:
+        return frames[0]
+    product = np.ones(frames[0].GetSize()[::-1])
+    for frame in frames:
+        product *= np.maximum(sitk.GetArrayFromImage(on_grid_of(frame, frames[0])), 0.0, dtype=float) ** (
+            1 / len(frames)
+        )
+    return image_at(product.astype(np.float32), frames[0])
 
 
 def _listed(numbers: Sequence[float]) -> str:

@@ -1,9 +1,13 @@
 """NRRD, NIfTI and MetaImage files, split into 3D scalar frames."""
 
+import gzip
+import itertools
 import math
 import os
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +16,7 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.nifti import read_nifti_frames
 
 IMAGE_IO = {
     ".nrrd": "NrrdImageIO",
@@ -22,7 +27,7 @@ IMAGE_IO = {
     ".mhd": "MetaImageIO",
 }
 MAX_FRAME_VOXELS = 2**29
-"""1024 x 1024 x 512; a large breast MRI has a quarter of that."""
+"""1024 x 1024 x 512."""
 MAX_SERIES_VOXELS = 2**31
 MAX_FRAMES = 1000
 
@@ -68,20 +73,16 @@ class VolumeFile:
 
     @classmethod
     def open(cls, path: PathLike, role: str) -> "VolumeFile":
-        if not Path(path).is_file():
-            raise InputError(f"{sentence_case(role)} was not found. Check the name and folder of its file.")
-        reader = sitk.ImageFileReader()
-        reader.SetFileName(os.fspath(path))
-        reader.SetImageIO(IMAGE_IO.get(volume_suffix(path) or "", ""))
-        try:
-            reader.ReadImageInformation()
-        except RuntimeError:
-            raise _unreadable(role) from None
+        path = existing(path, role)
+        reader = _read_header(path, role)
         header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
-        size = (*reader.GetSize(), 1)[:3]
+        if reader.GetImageIO() == "NrrdImageIO":
+            header |= _nrrd_axis_fields(path)
+        size = (*reader.GetSize(), 1, 1)[:3]
         frame_count = math.prod(reader.GetSize()[3:]) * reader.GetNumberOfComponents()
         check_size(role, size, frame_count)
-        return cls(Path(path), role, header, size, frame_count, reader)
+        _check_grey_values(reader, header, role)
+        return cls(path, role, header, size, frame_count, reader)
 
     @property
     def synthetic(self) -> bool:
@@ -89,8 +90,10 @@ class VolumeFile:
 
     def frames(self) -> list[sitk.Image]:
         try:
+            if self._reader.GetImageIO() == "NiftiImageIO":
+                return read_nifti_frames(self.path, self._reader, self.size, self.frame_count)
             image = self._reader.Execute()
-        except RuntimeError:
+        except (RuntimeError, ValueError, EOFError, zlib.error, gzip.BadGzipFile):
             raise _unreadable(self.role) from None
         if image.GetDimension() == 2:
             image = sitk.JoinSeries(image)
@@ -101,10 +104,57 @@ class VolumeFile:
         return [image]
 
 
-def read_frames(files: Sequence[VolumeFile]) -> list[list[sitk.Image]]:
-    """Read files side by side: unpacking them is the slow part, and SimpleITK does it without the GIL."""
+def existing(path: PathLike, role: str) -> Path:
+    if not Path(path).exists():
+        raise InputError(f"{sentence_case(role)} was not found. Check its name and folder.")
+    return Path(path)
+
+
+def read_frames(files: Sequence[VolumeFile]) -> list[sitk.Image]:
+    """Read files side by side: unpacking is the slow part, and runs without the GIL."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(VolumeFile.frames, files))
+        return [frame for frames in pool.map(VolumeFile.frames, files) for frame in frames]
+
+
+@contextmanager
+def itk_silenced() -> Iterator[None]:
+    """ITK's warnings quote the file's path."""
+    shown = sitk.ProcessObject.GetGlobalWarningDisplay()
+    sitk.ProcessObject.SetGlobalWarningDisplay(False)
+    try:
+        yield
+    finally:
+        sitk.ProcessObject.SetGlobalWarningDisplay(shown)
+
+
+def _read_header(path: Path, role: str) -> sitk.ImageFileReader:
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(os.fspath(path))
+    try:
+        reader.SetImageIO(IMAGE_IO[volume_suffix(path) or ""])
+        with itk_silenced():
+            reader.ReadImageInformation()
+    except (KeyError, RuntimeError):
+        raise _unreadable(role) from None
+    if reader.GetDimension() < 2 or not all(0 < step < math.inf for step in reader.GetSpacing()[:3]):
+        raise _unreadable(role)
+    return reader
+
+
+def _nrrd_axis_fields(path: Path) -> dict[str, str]:
+    """The fields kinds, labels and units, of which ITK reports only the spatial axes' part."""
+    with path.open(encoding="latin-1") as stream:
+        fields = (line.strip().partition(": ") for line in itertools.takewhile(str.strip, stream))
+        return {name: value for name, _, value in fields if name in ("kinds", "labels", "units")}
+
+
+def _check_grey_values(reader: sitk.ImageFileReader, header: dict[str, str], role: str) -> None:
+    kinds = header.get("kinds", "")
+    three_or_four_bytes = reader.GetPixelID() == sitk.sitkVectorUInt8 and reader.GetNumberOfComponents() in (3, 4)
+    if "color" in kinds or (three_or_four_bytes and "list" not in kinds and "Segment0_ID" not in header):
+        raise InputError(f"{sentence_case(role)} is a colour image. Give the scanner's grey-value images.")
+    if "complex" in sitk.GetPixelIDValueAsString(reader.GetPixelID()):
+        raise InputError(f"{sentence_case(role)} holds complex numbers. Give the magnitude image.")
 
 
 def _unreadable(role: str) -> InputError:

@@ -26,8 +26,7 @@ def write_case(case: Case, folder: PathLike) -> None:
                 header[TIME_KEY] = str(series.times_s[index])
             if sequence == "DWI" and series.b_values:
                 header[B_VALUE_KEY] = str(series.b_values[index])
-                if len(set(series.b_values)) == len(series.frames):
-                    name = f"dwi_b{series.b_values[index]:g}"
+                name = f"dwi_b{series.b_values[index]:g}"
             _write(frame, header, Path(folder, f"{name}.nrrd"), compress=False)
     if not case.lesions:
         return

@@ -1,0 +1,42 @@
+"""NIfTI voxels. ITK reads the header well, but turns NaN into 0 and passes off a file cut short as whole."""
+
+import gzip
+import math
+import struct
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+DATATYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
+HEADER_BYTES = 348
+VOX_OFFSET_AT = 108
+
+
+def read_nifti_frames(path: Path, header: sitk.ImageFileReader, size: tuple[int, ...], count: int) -> list[sitk.Image]:
+    frames = []
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+        start = stream.read(HEADER_BYTES)
+        byte_order = "<" if int.from_bytes(start[:4], "little") == HEADER_BYTES else ">"
+        # ITK reports these three to six digits only.
+        offset, slope, intercept = np.nan_to_num(struct.unpack_from(byte_order + "3f", start, VOX_OFFSET_AT))
+        stored = np.dtype(byte_order + DATATYPES[int(header.GetMetaData("datatype"))])
+        stream.seek(max(int(offset), HEADER_BYTES + 4))
+        for _ in range(count):
+            voxels = np.frombuffer(stream.read(math.prod(size) * stored.itemsize), stored).reshape(size[::-1])
+            voxels = voxels.astype(stored.newbyteorder("="), copy=False)
+            if slope != 0 and (slope, intercept) != (1, 0):
+                voxels = (voxels.astype(float) * slope + intercept).astype(np.promote_types(stored, np.float32))
+            frames.append(_placed(sitk.GetImageFromArray(voxels), header))
+        stream.read(1)  # Reaching the end makes gzip verify its checksum.
+    return frames
+
+
+def _placed(image: sitk.Image, header: sitk.ImageFileReader) -> sitk.Image:
+    axes = min(header.GetDimension(), 3)
+    direction = np.eye(3)
+    direction[:axes, :axes] = np.reshape(header.GetDirection(), (header.GetDimension(), -1))[:axes, :axes]
+    image.SetDirection(direction.ravel())
+    image.SetSpacing((*header.GetSpacing(), 1.0)[:3])
+    image.SetOrigin((*header.GetOrigin(), 0.0)[:3])
+    return image
