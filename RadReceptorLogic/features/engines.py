@@ -1,0 +1,45 @@
+"""Choosing between PyRadiomics and the kernels, and judging what either returns."""
+
+import math
+from collections.abc import Callable
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features import pyradiomics_engine
+from RadReceptorLogic.features.names import needs_contrast
+from RadReceptorLogic.features.outcome import Outcome
+from RadReceptorLogic.features.protocol import Plan
+from RadReceptorLogic.features.region import Region
+from RadReceptorLogic.features.settings import Settings
+from RadReceptorLogic.features.source import Measurement
+from RadReceptorLogic.features.steps import Prepared
+
+ENGINES = ("auto", "pyradiomics", "kernels")
+_COMPUTE: dict[str, Callable[[Region, Plan, Settings], Outcome]] = {"pyradiomics": pyradiomics_engine.compute}
+
+
+def check_engine(engine: str) -> None:
+    if engine not in ENGINES:
+        raise InputError(f"There is no engine {engine!r}. Choose one of {', '.join(ENGINES)}.")
+
+
+def choose_engine(engine: str, plan: Plan, settings: Settings) -> str:
+    """PyRadiomics for "auto", wherever it is installed, and for whatever the kernels do not cover."""
+    return "pyradiomics"
+
+
+def run_engine(engine: str, prepared: Prepared, plan: Plan, settings: Settings) -> Measurement:
+    outcome = _COMPUTE[engine](prepared.region, plan, settings)
+    values = {name: outcome.values[name] for name in plan.names if math.isfinite(outcome.values.get(name, math.nan))}
+    undefined = "The feature is undefined for this lesion, whose voxels are too few or too scattered. Enlarge it."
+    missing = {name: outcome.missing.get(name, undefined) for name in plan.names if name not in values}
+
+    degenerate = {}
+    cause = "has one value throughout" if prepared.constant else "falls into one grey level"
+    reason = f"The lesion {cause}, so it has no texture. Check the image, the outline and the protocol's bins."
+    for band in plan.bands if prepared.constant else outcome.flat:
+        names = (name for family in plan.bands[band].values() for name in family.values())
+        degenerate |= {name: reason for name in names if name in values and needs_contrast(name)}
+    if prepared.one_slice and not settings.force2D:
+        reason = "The lesion lies in one slice, so it is 2D and no 3D model applies. Outline it on every slice."
+        degenerate = dict.fromkeys(values, reason)
+    return Measurement(values, missing, degenerate, engine, prepared.notes)

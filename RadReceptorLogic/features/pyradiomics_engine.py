@@ -1,0 +1,128 @@
+"""Features computed by PyRadiomics, which is given only the region and the features that are needed."""
+
+import logging
+import math
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.diameter import corner_voxels
+from RadReceptorLogic.features.grey_levels import bin_edges, has_one_level
+from RadReceptorLogic.features.outcome import Outcome
+from RadReceptorLogic.features.protocol import Band, Plan, Wanted
+from RadReceptorLogic.features.region import BandUnavailable, Region, log_window, wavelet_window
+from RadReceptorLogic.features.settings import Settings
+from RadReceptorLogic.imaging.preparation import plain_image
+
+
+@cache
+def pyradiomics() -> Any:
+    """The `radiomics` module, or None where it is absent or broken."""
+    try:
+        module = import_module("radiomics")
+        module.getFeatureClasses()
+    except Exception:  # A build for another numpy fails with more than ImportError.
+        return None
+    # Two notices come with every GLCM, to say that SumAverage is twice JointAverage.
+    logging.getLogger("radiomics.glcm").setLevel(logging.ERROR)
+    return module
+
+
+def compute(region: Region, plan: Plan, settings: Settings) -> Outcome:
+    outcome = Outcome()
+    kept = _resegmented(region, settings) if settings.resegmentRange else region
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        # Cut out every band first, so that too many grey levels in any of them are refused before the slow part.
+        for band, voxels in list(_filtered(kept, plan, outcome)):
+            outcome.values |= _features(voxels, kept.placed.inside, kept, plan.bands[band], band.settings)
+        _shape(kept if settings.resegmentShape else region, plan.shape, settings, outcome)
+    return outcome
+
+
+def _arguments(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump() | {"label": 1}
+
+
+def _images(voxels: np.ndarray, mask: np.ndarray, region: Region) -> tuple[sitk.Image, sitk.Image]:
+    spacing_mm = region.volume.spacing_mm
+    return plain_image(voxels, spacing_mm), plain_image(mask.astype(np.uint8), spacing_mm)
+
+
+def _resegmented(region: Region, settings: Settings) -> Region:
+    images = _images(region.read(region.placed.box), region.placed.inside, region)
+    try:
+        mask = pyradiomics().imageoperations.resegmentMask(*images, **_arguments(settings))
+    except ValueError:
+        raise InputError("The protocol's resegmentRange leaves under two voxels of the lesion. Widen it.") from None
+    return region.keeping(sitk.GetArrayFromImage(mask) != 0)
+
+
+def _filtered(region: Region, plan: Plan, outcome: Outcome) -> Iterator[tuple[Band, np.ndarray]]:
+    """Each band on the lesion's box."""
+    groups: dict[tuple[str, float], dict[str, Band]] = {}
+    for band in plan.bands:
+        groups.setdefault((band.image_type, band.sigma_mm), {})[band.name] = band
+    for group in groups.values():
+        reason = f"PyRadiomics could not apply the filter {next(iter(group))}. Install the packages that it names."
+        try:
+            for name, voxels in _apply_filter(region, next(iter(group.values()))):
+                if band := group.pop(name, None):  # type: ignore[assignment]
+                    values = voxels[region.placed.inside]
+                    extremes = values.min(), values.max()
+                    if has_one_level(*extremes, bin_edges(*extremes, band)):
+                        outcome.flat.append(band)
+                    yield band, voxels
+        except BandUnavailable as error:
+            reason = str(error)
+        for band in group.values():
+            outcome.leave_out(plan.bands[band], reason)
+
+
+def _apply_filter(region: Region, band: Band) -> Iterator[tuple[str, np.ndarray]]:
+    if band.image_type == "Wavelet":
+        window = wavelet_window(region, band.settings)
+    elif band.image_type == "LoG":
+        window = log_window(region, band)
+    elif band.image_type in ("Original", "Gradient"):
+        window = region.within(region.around([1, 1, 1]))
+    else:
+        window = region  # The other filters scale by the whole image's maximum.
+    images = _images(window.convert(window.volume.voxels), window.whole_mask(), window)
+    generate = getattr(pyradiomics().imageoperations, f"get{band.image_type}Image")
+    for image, name, _ in generate(*images, **_arguments(band.settings) | {"sigma": [band.sigma_mm]}):
+        yield name, sitk.GetArrayViewFromImage(image)[window.placed.box].copy()
+
+
+def _shape(region: Region, wanted: Wanted, settings: Settings, outcome: Outcome) -> None:
+    inside, wanted = region.placed.inside, dict(wanted)
+    if "shape2D" in wanted and inside.shape[settings.force2Ddimension] > 1:
+        reason = "shape2D needs a lesion of one slice. Use the class shape instead."
+        outcome.leave_out({"shape2D": wanted.pop("shape2D")}, reason)
+    if wanted.keys() == {"shape"} and wanted["shape"].keys() <= {"VoxelVolume", "Maximum3DDiameter"}:
+        # PyRadiomics compares all pairs of mesh vertices, which takes seconds on a ragged lesion. Its corners suffice.
+        wanted["shape"] = dict(wanted["shape"])
+        if name := wanted["shape"].pop("VoxelVolume", None):
+            outcome.values[name] = int(np.count_nonzero(inside)) * math.prod(region.volume.spacing_mm)
+        corners, inside = corner_voxels(inside), np.zeros_like(inside)
+        inside[tuple(corners.T)] = True
+    outcome.values |= _features(inside.astype(np.uint8), inside, region, wanted, settings)
+
+
+def _features(
+    voxels: np.ndarray, inside: np.ndarray, region: Region, wanted: Wanted, settings: Settings
+) -> dict[str, float]:
+    values = {}
+    images, arguments = _images(voxels, inside, region), _arguments(settings)
+    for family, names in wanted.items():
+        if names:
+            calculator = pyradiomics().getFeatureClasses()[family](*images, **arguments)
+            for feature in names:
+                calculator.enableFeatureByName(feature)
+            values |= {names[feature]: float(value) for feature, value in calculator.execute().items()}
+    return values
