@@ -1,0 +1,50 @@
+"""`radreceptor outline`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from RadReceptorLogic.cli.case_options import case_from, case_options
+
+
+@click.command("outline")
+@case_options
+@click.option("--point", type=float, nargs=3, metavar="X Y Z", help="A point in the lesion, in LPS millimetres.")
+@click.option("--box", type=float, nargs=6, metavar="X Y Z X Y Z", help="Two opposite corners of a box around it.")
+@click.option("--ras", is_flag=True, help="The coordinates are RAS, as Slicer shows them.")
+@click.option(
+    "--sequence",
+    type=click.Choice(["DCE", "T2WI", "DWI", "ADC"], case_sensitive=False),
+    help="Where to outline. By default, the first of these that the case has.",
+)
+@click.option("--sensitivity", default=0.5, show_default=True, help="From 0, tight, to 1, generous.")
+@click.option("--kind", type=click.Choice(["tumour", "node"]), default="tumour", show_default=True)
+@click.option("--out", required=True, metavar="FILE", help="The new mask: .seg.nrrd, .nrrd, .nii, .nii.gz or .mha.")
+@click.option("--overwrite", is_flag=True, help="Replace that file if it exists.")
+def command(
+    point: tuple[float, ...] | None,
+    box: tuple[float, ...] | None,
+    ras: bool,
+    sequence: Any,
+    sensitivity: float,
+    kind: Any,
+    out: str,
+    overwrite: bool,
+    **options: Any,
+) -> None:
+    """Outline a lesion in 3D from a point or a box."""
+    from RadReceptorLogic.jobs.outlining import outline_to_file
+
+    def lps(x: float, y: float, z: float) -> tuple[float, float, float]:
+        return (-x, -y, z) if ras else (x, y, z)
+
+    if Path(out).exists() and not overwrite:
+        raise click.ClickException("The file given as --out exists already. Choose another name, or add --overwrite.")
+    corners = [lps(*box[:3]), lps(*box[3:])] if box else None
+    done = outline_to_file(
+        case_from(options), out, sequence, lps(*point) if point else None, corners, sensitivity, kind
+    )
+    click.echo(f"Outlined {done['voxels']:,} voxels, {done['volume_mm3'] / 1000:.2f} mL, on {done['sequence']}.")
+    for finding in done["findings"]:
+        click.echo(finding["text"])

@@ -1,0 +1,108 @@
+"""A lesion's 3D outline from one click or a box."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Case, SequenceName
+from RadReceptorLogic.imaging.geometry import cropped_outline
+from RadReceptorLogic.imaging.outlining.body import solid_body, surround
+from RadReceptorLogic.imaging.outlining.contrast import BORDER
+from RadReceptorLogic.imaging.outlining.enhancing import find_enhancing
+from RadReceptorLogic.imaging.outlining.thresholding import find_by_threshold
+from RadReceptorLogic.imaging.outlining.window import Point, Window, window_at, window_of_box
+
+__all__ = ["Outliner", "outline_lesion", "outlining_image", "prepare_outline"]
+
+DEFAULT_SENSITIVITY = 0.5
+ENHANCING_REACH_MM, THRESHOLD_REACH_MM = 90, 60
+"""How far from a click a lesion may extend."""
+SEARCH_SPACING_MM = 2.0
+MARGIN_MM = 8
+"""Room for the outline to grow at a higher sensitivity."""
+CLICK_TOLERANCE_MM = 20
+"""A click on a spicule or a strand lies this far from the mass at most."""
+SLIDER_SPAN = 0.7
+MINIMUM_SEPARATION = 2.0
+LUCK_VOXELS = 50
+"""A body of this size must stand out twice as far as a large one, because a few voxels do so in any noise."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outliner:
+    """A lesion that has been found, ready to be outlined at any sensitivity."""
+
+    window: Window
+    likeness: np.ndarray
+
+    def outline(self, sensitivity: float = DEFAULT_SENSITIVITY) -> sitk.Image:
+        """From 0, which keeps only the most lesion-like tissue, to 1, which takes in faint margins."""
+        if not 0 <= sensitivity <= 1:
+            raise InputError(f"The sensitivity must lie between 0 and 1; it is {sensitivity}.")
+        return cropped_outline(self._body(sensitivity), self.window.image, tuple(self.window.low))
+
+    def _body(self, sensitivity: float) -> np.ndarray:
+        level = BORDER + SLIDER_SPAN * (DEFAULT_SENSITIVITY - sensitivity)
+        return solid_body(self.likeness > level, self.window.seed, self.window.spacing_mm)
+
+
+def outline_lesion(
+    case: Case,
+    sequence: SequenceName,
+    point_lps_mm: Point | None = None,
+    box_lps_mm: Sequence[Point] | None = None,
+    sensitivity: float = DEFAULT_SENSITIVITY,
+) -> sitk.Image:
+    """Outline the lesion at a point, or within two opposite corners of a box, on the sequence's grid."""
+    return prepare_outline(case, sequence, point_lps_mm, box_lps_mm).outline(sensitivity)
+
+
+def prepare_outline(
+    case: Case, sequence: SequenceName, point_lps_mm: Point | None = None, box_lps_mm: Sequence[Point] | None = None
+) -> Outliner:
+    """Find the lesion, once for every position of the slider."""
+    image = outlining_image(case, sequence)
+    phases = case.series["DCE"].frames if sequence == "DCE" else ()
+    dynamic = len(phases) > 1
+    if point_lps_mm is not None and box_lps_mm is None:
+        limit = window_at(image, point_lps_mm).grown(ENHANCING_REACH_MM if dynamic else THRESHOLD_REACH_MM)
+        search = limit.sampled_at(SEARCH_SPACING_MM)
+    elif box_lps_mm is not None and point_lps_mm is None:
+        limit = window_of_box(image, box_lps_mm)
+        search = limit.grown(MARGIN_MM).sampled_at(SEARCH_SPACING_MM)
+    else:
+        raise InputError("Outlining starts from either a point in the lesion or a box around it. Give one of them.")
+
+    contrast = find_enhancing(phases, search, limit) if dynamic else find_by_threshold(image, search, limit)
+    if contrast:
+        window = contrast.extent.grown(MARGIN_MM)
+        likeness = contrast.likeness(window)
+        outliner = Outliner(window, np.where(window.covered_by(limit), likeness, -np.inf))
+        body = outliner._body(DEFAULT_SENSITIVITY)
+        at_click = body[window.near_click(CLICK_TOLERANCE_MM)].any()
+        if box_lps_mm is not None or (at_click and _separation(likeness, body, window) > MINIMUM_SEPARATION):
+            return outliner
+    raise InputError(
+        f"No lesion stands out from its surroundings there on {sequence}. "
+        "Click well inside it, draw a box around it, try another sequence, or paint it."
+    )
+
+
+def outlining_image(case: Case, sequence: SequenceName) -> sitk.Image:
+    """The image on whose grid a sequence is outlined. DWI's highest b-value stands in for the ADC map too."""
+    if sequence == "ADC" and "DWI" in case.series:
+        sequence = "DWI"
+    return case.frame(sequence, 0 if sequence == "DCE" else -1)
+
+
+def _separation(likeness: np.ndarray, body: np.ndarray, window: Window) -> float:
+    """By how many standard deviations of its surroundings the body's upper quartile stands out."""
+    around = likeness[surround(body, window.spacing_mm)]
+    if not around.size:
+        return 0.0
+    middle, upper = np.percentile(around, [50, 84])
+    deviations = (np.percentile(likeness[body], 75) - middle) / max(upper - middle, 1e-6)
+    return float(deviations / (1 + np.sqrt(LUCK_VOXELS / body.sum())))

@@ -1,0 +1,77 @@
+"""From thresholded voxels to one solid lesion. A seed is an index into the arrays."""
+
+import numpy as np
+from scipy import ndimage
+
+from RadReceptorLogic.imaging.geometry import bounding_box
+
+CORNERS = np.ones((3, 3, 3), bool)
+FACES = ndimage.generate_binary_structure(3, 1)
+VESSEL_SCALE_MM = 2.0
+BULK_DENSITY = 0.45
+FRINGE_DENSITY = 0.03
+SURROUND_MM = 6.0
+
+
+def solid_body(voxels: np.ndarray, seed: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+    """The mass at the seed, with its necrotic core and without the vessels that touch it."""
+    mass = _mass_at(voxels, seed, spacing_mm)
+    box = bounding_box(mass)
+    if mass[box].size:
+        trimmed = _without_vessels(mass[box], spacing_mm)
+        mass[box] = _mass_at(trimmed, seed - [axis.start for axis in box], spacing_mm, fill=False)
+    return mass
+
+
+def _mass_at(voxels: np.ndarray, seed: np.ndarray, spacing_mm: np.ndarray, fill: bool = True) -> np.ndarray:
+    """The connected part around the seed or else nearest to it, where a speck counts for less than a mass."""
+    labels, count = ndimage.label(voxels, CORNERS)
+    if count < 2:
+        return _filled(voxels) if count and fill else voxels.copy()
+    indices = np.flatnonzero(voxels)
+    owners = labels.take(indices) - 1
+    offsets_mm = (np.transpose(np.unravel_index(indices, voxels.shape)) - seed) * spacing_mm
+    nearest_mm2 = np.full(count, np.inf)
+    np.minimum.at(nearest_mm2, owners, np.einsum("ij,ij->i", offsets_mm, offsets_mm))
+    width_mm = np.cbrt(np.bincount(owners) * spacing_mm.prod())
+    apparent = width_mm / (np.sqrt(nearest_mm2) + 1)
+    nearest, dominant = np.argmax(apparent) + 1, np.argmax(apparent * width_mm) + 1
+    if not fill:
+        return labels == nearest
+    mass = _filled(labels == dominant)
+    return mass if dominant == nearest or mass[tuple(seed)] else _filled(labels == nearest)
+
+
+def _filled(part: np.ndarray) -> np.ndarray:
+    """Add what the part surrounds within slices, because the rim of a necrotic mass is seldom closed all round."""
+    box = bounding_box(part)
+    around = np.pad(~part[box], 1, constant_values=True)
+    planes = np.zeros(part[box].shape, np.uint8)
+    for axis in range(3):
+        in_plane = FACES.copy()
+        np.moveaxis(in_plane, axis, 0)[[0, 2]] = False
+        labels, count = ndimage.label(around, in_plane)
+        enclosed = np.ones(count + 1, bool)
+        enclosed[np.moveaxis(labels, axis, 0)[:, 0, 0]] = False
+        planes += enclosed.take(labels)[1:-1, 1:-1, 1:-1]
+    # Skin rings the whole breast in one plane: one plane alone may add no more than the others have found.
+    one_suffices = 1 in planes.shape or np.count_nonzero(planes == 1) < np.count_nonzero(planes > 1)
+    filled = np.zeros_like(part)
+    filled[box] = planes >= (1 if one_suffices else 2)
+    return filled
+
+
+def _without_vessels(part: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+    """Keep the bulk, where the part is dense, and the fringe near it. A tube is dense nowhere."""
+    sigmas = VESSEL_SCALE_MM / spacing_mm * (np.array(part.shape) > 1)
+    density = _blurred(part, sigmas)
+    return part & (_blurred(density >= BULK_DENSITY * density.max(), sigmas) > FRINGE_DENSITY)
+
+
+def _blurred(voxels: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    return ndimage.gaussian_filter(voxels.astype(np.float32), sigmas, mode="constant", truncate=2.5)
+
+
+def surround(body: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+    """The voxels outside a body but near it."""
+    return ndimage.maximum_filter(body, 2 * np.ceil(SURROUND_MM / spacing_mm).astype(int) + 1) & ~body

@@ -1,0 +1,74 @@
+"""Telling a lesion from its surroundings on T2WI, DWI or ADC, by the threshold that gives the clearest mass."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from RadReceptorLogic.imaging.geometry import bounding_box
+from RadReceptorLogic.imaging.outlining.body import solid_body
+from RadReceptorLogic.imaging.outlining.contrast import BORDER, Contrast
+from RadReceptorLogic.imaging.outlining.window import Window
+
+LEVELS = 14
+NEAR_MM = 12
+AT_CLICK_MM = 3
+OFF_CLICK_WEIGHT = 0.4
+"""A click on a spicule lies beside the body, which then counts for less than one under the click."""
+CLOSER_LOOK_VOXELS = 200_000
+SIZE_PREFERENCE = 0.4
+"""The power of the volume in a body's score: it makes a whole mass win over its own core."""
+
+
+def find_by_threshold(frame: sitk.Image, search: Window, limit: Window) -> Contrast | None:
+    """Try thresholds for a bright and for a dark lesion, then again in the surroundings of the best."""
+    rough = _clearest(frame, search, limit, (1, -1))
+    if rough is None:
+        return None
+    closer = rough.extent.grown(NEAR_MM)
+    if (closer.high - closer.low).prod() > CLOSER_LOOK_VOXELS:
+        closer = closer.sampled_at(search.spacing_mm.min())
+    return _clearest(frame, closer, limit, (int(np.sign(rough.weights[0])),)) or rough
+
+
+def _clearest(frame: sitk.Image, search: Window, limit: Window, signs: tuple[int, ...]) -> Contrast | None:
+    best, best_score, allowed = None, 0.0, search.covered_by(limit)
+    rim = allowed & ~ndimage.minimum_filter(allowed, 3)
+    for sign in signs:
+        signal = sign * search.read(frame)
+        for level, body in _bodies(signal, search, allowed):
+            score = _clarity(signal, body, search.spacing_mm)
+            if not body[search.near_click(AT_CLICK_MM)].any():
+                score *= OFF_CLICK_WEIGHT
+            if rim.any():  # A box is drawn around a lesion, so a body that lines the box is its surroundings.
+                score *= (1 - body[rim].mean()) ** 4
+            if score > best_score:
+                span = 2 * (np.median(signal[body & (signal > level)]) - level)
+                best, best_score = Contrast([frame], [sign / span], BORDER - level / span, search.around(body)), score
+    return best
+
+
+def _bodies(signal: np.ndarray, search: Window, allowed: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+    """The mass at the click under falling thresholds, until it runs out of the window."""
+    high, low = signal[search.near_click(NEAR_MM)].max(), np.percentile(signal, 10)
+    for level in np.linspace(high, low, LEVELS + 2)[1:-1] if high > low else ():
+        body = solid_body((signal > level) & allowed, search.seed, search.spacing_mm)
+        if body[search.near_click(NEAR_MM)].any():
+            if search.cuts(body):
+                return
+            if (signal[body] > level).any():
+                yield level, body
+
+
+def _clarity(signal: np.ndarray, body: np.ndarray, spacing_mm: np.ndarray) -> float:
+    """The signal's mean step across the body's surface, weighted by the body's roundness and size."""
+    box = tuple(slice(max(axis.start - 1, 0), axis.stop + 1) for axis in bounding_box(body))
+    steps, area_mm2 = [], 0.0
+    for axis in range(3):
+        crossing = np.diff(body[box].view(np.int8), axis=axis)
+        steps.append((np.diff(signal[box], axis=axis) * crossing)[crossing != 0])
+        area_mm2 += len(steps[-1]) * spacing_mm.prod() / spacing_mm[axis]
+    volume_mm3 = np.count_nonzero(body) * spacing_mm.prod()
+    roundness = volume_mm3 ** (1 - 1 / np.count_nonzero(np.array(body.shape) > 1)) / area_mm2
+    return float(np.concatenate(steps).mean() * roundness**2 * volume_mm3**SIZE_PREFERENCE)

@@ -1,0 +1,47 @@
+"""Outline a lesion and save it as a mask."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import SimpleITK as sitk
+
+from RadReceptorLogic.agreement.review import findings
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.case import Case, Lesion, LesionKind, SequenceName
+from RadReceptorLogic.imaging.outlining import DEFAULT_SENSITIVITY, outline_lesion, outlining_image
+from RadReceptorLogic.imaging.outlining.window import Point
+from RadReceptorLogic.imaging.writing import write_lesions
+
+PREFERRED_SEQUENCES: tuple[SequenceName, ...] = ("DCE", "T2WI", "DWI", "ADC")
+MASK_ENDINGS = (".nrrd", ".nii", ".nii.gz", ".mha")
+
+
+def outline_to_file(
+    case: Case,
+    out: PathLike,
+    sequence: SequenceName | None = None,
+    point_lps_mm: Point | None = None,
+    box_lps_mm: Sequence[Point] | None = None,
+    sensitivity: float = DEFAULT_SENSITIVITY,
+    kind: LesionKind = "tumour",
+) -> dict[str, Any]:
+    """Write the new lesion alone, on the sequence's whole grid, and return its size and review findings."""
+    endings = (".seg.nrrd",) if kind == "node" else MASK_ENDINGS  # only a segmentation records the kind
+    if not Path(out).name.endswith(endings):
+        raise InputError(f"A {kind}'s mask cannot be saved in that format. End its name in {' or '.join(endings)}.")
+    sequence = sequence or next((name for name in PREFERRED_SEQUENCES if name in case.series), "DCE")
+    outline = outline_lesion(case, sequence, point_lps_mm, box_lps_mm, sensitivity)
+    voxels = int(sitk.GetArrayViewFromImage(outline).sum())
+    if not voxels:
+        raise InputError("At this sensitivity the outline has 0 voxels. Raise the sensitivity.")
+    lesion = Lesion(kind, kind.capitalize(), outline, kind)
+    write_lesions([lesion], outlining_image(case, sequence), out)
+    return {
+        "sequence": sequence,
+        "voxels": voxels,
+        "volume_mm3": voxels * math.prod(outline.GetSpacing()),
+        "findings": findings(case, lesion),
+    }
