@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.files import PathLike, write_text
 from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.resources import resource
@@ -74,12 +75,29 @@ def _parse(raw: bytes) -> Model:
         raise InputError(f"The model file is not valid JSON; it may be cut short. {_REMEDY}") from None
     _check_header(content)
     try:
-        return Model.model_validate(content)
+        model = Model.model_validate(content)
     except ValidationError as error:
         first = error.errors(include_input=False, include_url=False)[0]
         where = ".".join(map(str, first["loc"]))[:100]
         problem = first["msg"].removeprefix("Value error, ")[:200]
         raise InputError(f"The model file is damaged{where and f' at {where!r}'}: {problem}. {_REMEDY}") from None
+    _check_sources(model)
+    return model
+
+
+def _check_sources(model: Model) -> None:
+    for key, names in model.names_by_source().items():
+        source = model.sources[key]
+        if source.kind != "radiomics":
+            continue
+        if source.sequence is None or source.protocol is None:
+            raise InputError(f"The model file does not say how its features are measured. {_REMEDY}")
+        try:
+            given = load_protocol(source.protocol).plan(names).names
+        except InputError:
+            raise InputError(f"The model's extraction settings are not ones that this version has. {_REMEDY}") from None
+        if len(given) < len(names):
+            raise InputError(f"The model needs a feature that its own extraction settings do not give. {_REMEDY}")
 
 
 def _check_limits(raw: bytes) -> None:

@@ -40,6 +40,10 @@ class Population(Stored):
     )
     """Combinations of biopsy results, any one of which puts a patient outside the population."""
 
+    def excluding(self, biopsy: Mapping[str, bool]) -> dict[str, bool] | None:
+        """The known results that put a patient outside the population, if any do."""
+        return next((results for results in self.excludes if results.items() <= biopsy.items()), None)
+
 
 class SiteCorrection(Stored):
     """x * scale + shift, which is what ComBat comes to for a new case."""
@@ -146,9 +150,12 @@ class Model(Stored):
 
     def normalised(self, matrix: ArrayLike, site: Sites = None) -> np.ndarray:
         """What the classifier takes."""
+        return self.normalise(self.prepared(matrix, site))
+
+    def normalise(self, prepared: np.ndarray) -> np.ndarray:
         if self.normaliser is None:
             raise InputError("This model has no normaliser yet. Fit it to your site with `radreceptor recalibrate`.")
-        return self.normaliser.apply(self.prepared(matrix, site))[:, self.classifier_inputs]
+        return self.normaliser.apply(prepared)[:, self.classifier_inputs]
 
     def classify(self, normalised: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -174,15 +181,19 @@ class Model(Stored):
         medians[raw] = np.exp(medians[raw])
         return medians
 
+    def site_problem(self, site: str | None) -> str | None:
+        """Why the model cannot be applied at a site. One that corrects for a single site needs no name."""
+        if not self.harmonisation or site in self.harmonisation or (site is None and len(self.harmonisation) == 1):
+            return None
+        return (
+            f"The model corrects for the site or scanner. Choose one of {', '.join(self.harmonisation)}, "
+            "or fit it to yours with `radreceptor recalibrate`."
+        )
+
     def _correction(self, site: str | None) -> SiteCorrection:
-        if site is None and len(self.harmonisation) == 1:
-            return next(iter(self.harmonisation.values()))
-        if site not in self.harmonisation:
-            raise InputError(
-                f"This model corrects for the site or scanner. Name one of {', '.join(self.harmonisation)}, "
-                "or fit it to yours with `radreceptor recalibrate`."
-            )
-        return self.harmonisation[site]
+        if problem := self.site_problem(site):
+            raise InputError(problem)
+        return self.harmonisation[site or next(iter(self.harmonisation))]
 
 
 def assemble_model(

@@ -1,0 +1,63 @@
+"""A case's result for a terminal."""
+
+import textwrap
+from collections.abc import Iterator
+
+from RadReceptorLogic.models.result import CaseResult, Contribution, LesionResult, Prediction
+
+WIDTH = 110
+LEADING_FEATURES = 3
+
+
+def result_text(result: CaseResult) -> str:
+    lines = ["These are generated images of a phantom, not a patient.", ""] if result["synthetic"] else []
+    for lesion in result["lesions"]:
+        lines += _lesion(lesion)
+    lines.append("Research software, not a medical device.")
+    return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
+
+
+def _lesion(lesion: LesionResult) -> Iterator[str]:
+    size = ""
+    if lesion["volume_mm3"] and lesion["diameter_mm"]:
+        size = f": {lesion['volume_mm3'] / 1000:.3g} mL, {lesion['diameter_mm']:.0f} mm across"
+    yield f"{lesion['name']} ({lesion['kind']}){size}"
+    for finding in lesion["findings"]:
+        yield from _wrapped(f"Check: {finding['text']}", 2)
+    for note in lesion["notes"]:
+        yield from _wrapped(note, 2)
+    if lesion["engines"]:
+        yield f"  Engine: {', '.join(lesion['engines'])}"
+    if lesion["subtype"]:
+        yield f"  St Gallen subtype: {lesion['subtype']}"
+    for prediction in lesion["predictions"]:
+        yield ""
+        yield f"  {prediction['headline']}  [{prediction['title']}]"
+        for line in _details(prediction):
+            yield from _wrapped(line, 4)
+    yield ""
+
+
+def _details(prediction: Prediction) -> Iterator[str]:
+    yield prediction["detail"]
+    yield prediction["validation"]
+    yield f"For: {prediction['population']}"
+    if stability := prediction["stability"]:
+        yield stability["text"]
+    leading = prediction["contributions"]
+    if points := [one["points"] for one in leading if one["points"] is not None]:
+        listed = ", ".join(f"{one['label']} {count:.0f}" for one, count in zip(leading, points, strict=True))
+        yield f"Nomogram: {sum(points):.0f} points ({listed})"
+    elif leading:
+        yield "Leading features: " + "; ".join(map(_feature, leading[:LEADING_FEATURES]))
+
+
+def _feature(one: Contribution) -> str:
+    effect = (
+        "raises the score" if one["contribution"] > 0 else "lowers the score" if one["contribution"] else "is neutral"
+    )
+    return f"{one['label']} {effect}"
+
+
+def _wrapped(text: str, indent: int) -> list[str]:
+    return textwrap.wrap(text, WIDTH, initial_indent=" " * indent, subsequent_indent=" " * (indent + 2))

@@ -1,0 +1,65 @@
+"""The models on offer, and those that a prediction is to use."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.clinical_form import FORM
+from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.case import Case
+from RadReceptorLogic.models.card import card_text
+from RadReceptorLogic.models.model import load_model, shipped_models
+from RadReceptorLogic.models.prediction import uses_texture
+from RadReceptorLogic.models.schema import Model
+from RadReceptorLogic.models.verdict import status_of
+from RadReceptorLogic.models.wording import validation_line
+
+DEFAULT_MODELS = ("size-er", "size-pr", "size-her2", "size-tn", "size-node")
+PHANTOM_MODEL = "demo-texture"
+
+
+def list_models(extra_paths: Iterable[PathLike] = ()) -> list[dict[str, Any]]:
+    """The shipped models, then the given files. `name` is what `predict_case` takes. A bad file has a `problem`."""
+    names = dict.fromkeys([PHANTOM_MODEL, *DEFAULT_MODELS, *shipped_models(), *map(str, extra_paths)])
+    return [_entry(name) for name in names]
+
+
+def chosen_models(case: Case, choices: Iterable[Model | PathLike] | None) -> tuple[list[Model], list[str]]:
+    """The models that load, under names that differ, and a problem for each that does not."""
+    if choices is None:
+        choices = (PHANTOM_MODEL, *DEFAULT_MODELS) if case.synthetic else DEFAULT_MODELS
+    models: dict[str, Model] = {}
+    problems = []
+    for number, choice in enumerate([choices] if isinstance(choices, str) else choices, 1):
+        try:
+            model = choice if isinstance(choice, Model) else load_model(choice)
+        except InputError as error:
+            problems.append(f"Model {number} was left out. {error}")
+            continue
+        while model.name in models:
+            model = model.model_copy(update={"name": f"{model.name}-{number}"})
+        models[model.name] = model
+    return list(models.values()), problems
+
+
+def _entry(name: str) -> dict[str, Any]:
+    try:
+        model = load_model(name)
+    except InputError as error:
+        return {"name": name, "title": "Unreadable model", "problem": str(error)}
+    clinical = {item.name for item in model.inputs if model.sources[item.source].kind == "clinical"}
+    return {
+        "name": name,
+        "model": model.name,
+        "title": model.title,
+        "target": model.target.name,
+        "lesion_kind": model.population.lesion_kind,
+        "default": name in (PHANTOM_MODEL, *DEFAULT_MODELS),
+        "synthetic": model.synthetic,
+        "status": status_of(model),
+        "uses_texture": uses_texture(model),
+        "form_fields": [one.name for one in FORM if one.name in clinical],
+        "sites": list(model.harmonisation),
+        "validation": validation_line(model),
+        "card": card_text(model),
+    }

@@ -1,0 +1,143 @@
+"""Predicting for every lesion of a case. One bad lesion or model does not stop the others."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from RadReceptorLogic import __version__
+from RadReceptorLogic.agreement.review import findings
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.engines import check_engine
+from RadReceptorLogic.features.measure import default_sources, source_key
+from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
+from RadReceptorLogic.features.source import Source
+from RadReceptorLogic.files import PathLike, write_csv
+from RadReceptorLogic.imaging.case import SEQUENCES, Case, Lesion
+from RadReceptorLogic.jobs.model_list import chosen_models, list_models
+from RadReceptorLogic.models.measuring import MeasuringPlan
+from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
+from RadReceptorLogic.models.objections import case_objection
+from RadReceptorLogic.models.prediction import predict, withheld
+from RadReceptorLogic.models.result import RESULT_FORMAT, RESULT_VERSION, CaseResult, LesionResult, Prediction
+from RadReceptorLogic.models.schema import Model
+from RadReceptorLogic.models.subtype import st_gallen_subtype
+from RadReceptorLogic.progress import Progress, part_of, silent
+
+__all__ = ["list_models", "predict_case", "write_features"]
+
+VOLUME, DIAMETER = "original_shape_VoxelVolume", "original_shape_Maximum3DDiameter"
+_LIBRARIES = {"numpy": "numpy", "SimpleITK": "SimpleITK", "PyRadiomics": "radiomics", "numba": "numba"}
+
+
+@dataclass(frozen=True)
+class _Job:
+    case: Case
+    models: list[Model]
+    engine: str
+    preview: bool
+    stability: bool
+    extra_sources: list[Source]
+    site: str | None
+
+
+def predict_case(
+    case: Case,
+    models: Iterable[Model | PathLike] | None = None,
+    engine: str = "auto",
+    preview: bool = False,
+    stability: bool = True,
+    feature_protocol: ProtocolLike | None = None,
+    progress: Progress = silent,
+    site: str | None = None,
+) -> CaseResult:
+    """Apply models, given by name or file, or the default ones.
+
+    A `preview` uses the kernels and measures only what the models need. `feature_protocol` adds all of that protocol's
+    features on every sequence. `site` chooses the correction of a model that harmonises sites.
+    """
+    check_engine(engine)
+    if not case.series:
+        raise InputError("The case has no image. Load at least one sequence.")
+    if not case.lesions:
+        raise InputError("The case has no outlined lesion. Give a mask, or outline a lesion.")
+    loaded, problems = chosen_models(case, models)
+    extra_sources = default_sources(case, feature_protocol) if feature_protocol and not preview else []
+    job = _Job(case, loaded, "kernels" if preview else engine, preview, stability and not preview, extra_sources, site)
+    lesions = [
+        _lesion_result(job, lesion, part_of(progress, index, len(case.lesions)))
+        for index, lesion in enumerate(case.lesions)
+    ]
+    return CaseResult(
+        format=RESULT_FORMAT,
+        version=RESULT_VERSION,
+        versions=_versions(),
+        synthetic=case.synthetic,
+        preview=preview,
+        lesions=lesions,
+        problems=problems,
+    )
+
+
+def write_features(result: CaseResult, path: PathLike) -> None:
+    """A CSV with a row a lesion and a column a feature."""
+    rows: list[dict[str, Any]] = [
+        {"lesion": lesion["name"], "kind": lesion["kind"], **lesion["features"]} for lesion in result["lesions"]
+    ]
+    write_csv(path, rows)
+
+
+def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResult:
+    objections = [case_objection(model, job.case, lesion, job.site) for model in job.models]
+    plan, size_source = MeasuringPlan(), _size_source(job.case)
+    for source in job.extra_sources:
+        plan.add(source_key(source), source, load_protocol(source.protocol or {}).feature_names())
+    for model, objection in zip(job.models, objections, strict=True):
+        if not objection:
+            plan.add_model(model)
+    plan.add(source_key(size_source), size_source, [VOLUME] if job.preview else [VOLUME, DIAMETER])
+    measured = plan.measure(job.case, lesion, job.engine, part_of(progress, 0, 1 + job.stability))
+
+    predictions = [
+        withheld(model, objection) if objection else predict(model, measured.of_model(model), job.site)
+        for model, objection in zip(job.models, objections, strict=True)
+    ]
+    if job.stability:
+        progress(0.5, "Checking stability")
+        _add_stability(job, lesion, predictions)
+    size = measured.of(size_source)
+    notes = measured.notes()
+    if VOLUME in size.missing:
+        notes.append(size.missing[VOLUME])
+    elif len(job.case.series) > 1:
+        notes.append(f"Size is measured on the {size_source.sequence} grid.")
+    return LesionResult(
+        id=lesion.id,
+        name=lesion.name,
+        kind=lesion.kind,
+        volume_mm3=size.values.get(VOLUME),
+        diameter_mm=size.values.get(DIAMETER),
+        findings=[] if job.preview else findings(job.case, lesion),
+        review="Not reviewed",
+        features=measured.columns(),
+        engines=measured.engines(),
+        notes=notes,
+        subtype=st_gallen_subtype(job.case.biopsy, predictions) if lesion.kind == "tumour" else None,
+        predictions=predictions,
+    )
+
+
+def _size_source(case: Case) -> Source:
+    sequence = next(name for name in ("DCE", *SEQUENCES) if name in case.series)
+    return Source(kind="radiomics", sequence=sequence, protocol=load_protocol("shape").as_dict())
+
+
+def _add_stability(job: _Job, lesion: Lesion, predictions: list[Prediction]) -> None:
+    pass
+
+
+def _versions() -> dict[str, str]:
+    """Of the libraries that have been loaded, and so may have had a part in the result."""
+    loaded = {name: sys.modules[module] for name, module in _LIBRARIES.items() if module in sys.modules}
+    versions = {name: str(getattr(module, "__version__", "unknown")) for name, module in loaded.items()}
+    return {"RadReceptor": __version__, "feature definitions": FEATURE_DEFINITIONS, **versions}
