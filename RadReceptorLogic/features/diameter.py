@@ -1,8 +1,20 @@
-"""The longest diameter of a lesion's surface mesh, whose vertices lie on the faces of its outer voxels."""
+"""A lesion's longest diameter and its volume. These need numpy alone, so that the size models start quickly."""
+
+import math
 
 import numpy as np
 
+from RadReceptorLogic.features.protocol import Wanted
+
 _FACES = np.concatenate([np.eye(3), -np.eye(3)]) / 2
+
+
+def only_sizes(shape: Wanted) -> bool:
+    return shape.keys() == {"shape"} and shape["shape"].keys() <= {"VoxelVolume", "Maximum3DDiameter"}
+
+
+def voxel_volume_mm3(inside: np.ndarray, spacing_mm: tuple[float, ...]) -> float:
+    return int(np.count_nonzero(inside)) * math.prod(spacing_mm)
 
 
 def corner_voxels(inside: np.ndarray) -> np.ndarray:
@@ -22,6 +34,7 @@ def corner_voxels(inside: np.ndarray) -> np.ndarray:
 
 
 def longest_diameter_mm(inside: np.ndarray, spacing_mm: tuple[float, ...]) -> float:
+    """Between vertices of the surface mesh, which lie on the faces of the outer voxels."""
     points = (corner_voxels(inside)[:, None] + _FACES).reshape(-1, 3) * spacing_mm
     # Hop twice to the farthest point. No end of a longer diameter can lie near the middle of the pair so found.
     one = points[_distances(points, points.mean(axis=0)).argmax()]

@@ -1,20 +1,17 @@
 """Choosing between PyRadiomics and the kernels, and judging what either returns."""
 
 import math
-from collections.abc import Callable
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features import pyradiomics_engine
+from RadReceptorLogic.features.kernels import engine as kernels_engine
 from RadReceptorLogic.features.names import needs_contrast
-from RadReceptorLogic.features.outcome import Outcome
 from RadReceptorLogic.features.protocol import Plan
-from RadReceptorLogic.features.region import Region
 from RadReceptorLogic.features.settings import Settings
 from RadReceptorLogic.features.source import Measurement
 from RadReceptorLogic.features.steps import Prepared
 
 ENGINES = ("auto", "pyradiomics", "kernels")
-_COMPUTE: dict[str, Callable[[Region, Plan, Settings], Outcome]] = {"pyradiomics": pyradiomics_engine.compute}
 
 
 def check_engine(engine: str) -> None:
@@ -24,11 +21,25 @@ def check_engine(engine: str) -> None:
 
 def choose_engine(engine: str, plan: Plan, settings: Settings) -> str:
     """PyRadiomics for "auto", wherever it is installed, and for whatever the kernels do not cover."""
-    return "pyradiomics"
+    uncovered = kernels_engine.uncovered(plan, settings)
+    if (engine != "kernels" or uncovered) and pyradiomics_engine.pyradiomics():
+        return "pyradiomics"
+    if engine != "pyradiomics" and not uncovered:
+        return "kernels"
+    cause, remedy = (
+        (f"the protocol's {uncovered}", "leave that out") if uncovered else ("this engine", "use the kernels")
+    )
+    raise InputError(
+        f"PyRadiomics is needed for {cause}, but is not installed or fails to load. "
+        f"Install it (`pip install pyradiomics-bhklab`, or SlicerRadiomics in Slicer), or {remedy}."
+    )
 
 
 def run_engine(engine: str, prepared: Prepared, plan: Plan, settings: Settings) -> Measurement:
-    outcome = _COMPUTE[engine](prepared.region, plan, settings)
+    if engine == "kernels":
+        outcome = kernels_engine.compute(prepared.region, plan)
+    else:
+        outcome = pyradiomics_engine.compute(prepared.region, plan, settings)
     values = {name: outcome.values[name] for name in plan.names if math.isfinite(outcome.values.get(name, math.nan))}
     undefined = "The feature is undefined for this lesion, whose voxels are too few or too scattered. Enlarge it."
     missing = {name: outcome.missing.get(name, undefined) for name in plan.names if name not in values}

@@ -4,6 +4,7 @@ import numpy as np
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.protocol import Band
+from RadReceptorLogic.features.region import BandUnavailable
 
 MAX_GREY_LEVELS = 2048
 
@@ -24,7 +25,10 @@ def bin_edges(lowest: np.generic, highest: np.generic, band: Band) -> np.ndarray
         )
     if count is None:
         return np.arange(lowest - lowest % width, highest + 2 * width, width, dtype=float)  # type: ignore[operator]
-    edges = np.histogram_bin_edges([lowest, highest], count)
+    try:
+        edges = np.histogram_bin_edges([lowest, highest], count)
+    except ValueError:
+        raise BandUnavailable("The lesion has one value throughout, so it has no texture. Check the image.") from None
     edges[-1] += 1
     return edges.astype(float)
 

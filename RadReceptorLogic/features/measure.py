@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
@@ -70,6 +71,10 @@ def default_sources(case: Case, protocol: ProtocolLike) -> list[Source]:
 
 def warm_up() -> None:
     """Load the kernels, compiling them if this is their first use, so that the next measurement is instant."""
+    image = sitk.GetImageFromArray(np.arange(512, dtype=np.float32).reshape(8, 8, 8) % 7)
+    for content in ({"imageType": {"Wavelet": {}}}, "ki67"):
+        protocol = load_protocol(content)
+        measure_image(image, image > 2, protocol, protocol.plan(), "kernels")
 
 
 def measure_image(

@@ -1,7 +1,6 @@
 """Features computed by PyRadiomics, which is given only the region and the features that are needed."""
 
 import logging
-import math
 import warnings
 from collections.abc import Iterator
 from functools import cache
@@ -12,7 +11,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.features.diameter import corner_voxels
+from RadReceptorLogic.features.diameter import corner_voxels, only_sizes, voxel_volume_mm3
 from RadReceptorLogic.features.grey_levels import bin_edges, has_one_level
 from RadReceptorLogic.features.outcome import Outcome
 from RadReceptorLogic.features.protocol import Band, Plan, Wanted
@@ -65,23 +64,22 @@ def _resegmented(region: Region, settings: Settings) -> Region:
 
 def _filtered(region: Region, plan: Plan, outcome: Outcome) -> Iterator[tuple[Band, np.ndarray]]:
     """Each band on the lesion's box."""
-    groups: dict[tuple[str, float], dict[str, Band]] = {}
-    for band in plan.bands:
-        groups.setdefault((band.image_type, band.sigma_mm), {})[band.name] = band
-    for group in groups.values():
-        reason = f"PyRadiomics could not apply the filter {next(iter(group))}. Install the packages that it names."
+    made: dict[str, np.ndarray] = {}
+    for band, wanted in plan.bands.items():
         try:
-            for name, voxels in _apply_filter(region, next(iter(group.values()))):
-                if band := group.pop(name, None):  # type: ignore[assignment]
-                    values = voxels[region.placed.inside]
-                    extremes = values.min(), values.max()
-                    if has_one_level(*extremes, bin_edges(*extremes, band)):
-                        outcome.flat.append(band)
-                    yield band, voxels
+            if band.name not in made:
+                made |= dict(_apply_filter(region, band))
+            if band.name not in made:
+                raise BandUnavailable(
+                    f"PyRadiomics cannot make {band.name} images. Install the packages that it names."
+                )
+            values = made[band.name][region.placed.inside]
+            extremes = values.min(), values.max()
+            if has_one_level(*extremes, bin_edges(*extremes, band)):
+                outcome.flat.append(band)
+            yield band, made[band.name]
         except BandUnavailable as error:
-            reason = str(error)
-        for band in group.values():
-            outcome.leave_out(plan.bands[band], reason)
+            outcome.leave_out(wanted, str(error))
 
 
 def _apply_filter(region: Region, band: Band) -> Iterator[tuple[str, np.ndarray]]:
@@ -104,11 +102,11 @@ def _shape(region: Region, wanted: Wanted, settings: Settings, outcome: Outcome)
     if "shape2D" in wanted and inside.shape[settings.force2Ddimension] > 1:
         reason = "shape2D needs a lesion of one slice. Use the class shape instead."
         outcome.leave_out({"shape2D": wanted.pop("shape2D")}, reason)
-    if wanted.keys() == {"shape"} and wanted["shape"].keys() <= {"VoxelVolume", "Maximum3DDiameter"}:
+    if only_sizes(wanted):
         # PyRadiomics compares all pairs of mesh vertices, which takes seconds on a ragged lesion. Its corners suffice.
         wanted["shape"] = dict(wanted["shape"])
         if name := wanted["shape"].pop("VoxelVolume", None):
-            outcome.values[name] = int(np.count_nonzero(inside)) * math.prod(region.volume.spacing_mm)
+            outcome.values[name] = voxel_volume_mm3(inside, region.volume.spacing_mm)
         corners, inside = corner_voxels(inside), np.zeros_like(inside)
         inside[tuple(corners.T)] = True
     outcome.values |= _features(inside.astype(np.uint8), inside, region, wanted, settings)

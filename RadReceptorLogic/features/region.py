@@ -123,14 +123,15 @@ def wavelet_window(region: Region, settings: Settings) -> Region:
     return Region(volume, replace(region.placed, start=tuple(start)))
 
 
-def log_window(region: Region, band: Band) -> Region:
+def log_window(region: Region, band: Band, room_mm: float = 0) -> Region:
     """The lesion with all that a Laplacian of Gaussian reaches."""
     sigmas = [band.sigma_mm / spacing for spacing in region.volume.spacing_mm]
     if any(size < max(4, math.ceil(sigma) + 1) for size, sigma in zip(region.volume.voxels.shape, sigmas, strict=True)):
         raise BandUnavailable(
             f"The image is too thin for a LoG of {band.sigma_mm} mm. Use a smaller sigma or a larger padDistance."
         )
-    return region.within(region.around([max(4, math.ceil(LOG_REACH_SIGMAS * sigma)) for sigma in sigmas]))
+    reach_mm = LOG_REACH_SIGMAS * band.sigma_mm + room_mm
+    return region.within(region.around([math.ceil(reach_mm / step) + 4 for step in region.volume.spacing_mm]))
 
 
 class BandUnavailable(InputError):

@@ -1,0 +1,50 @@
+"""How kernels are compiled, and the records into which they write their features."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event
+
+
+def kernel(function: Callable[..., Any], fastmath: set[str] | bool = False) -> Callable[..., Any]:
+    """Compile on first use. The cache lies beside the source or, in a read-only install, in the user's cache folder."""
+    options = {"fastmath": fastmath, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # Neither can be written.
+        return numba.njit(function, **options)
+
+
+def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel whose sums may be reordered, so that they run in vector registers."""
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def record_type(names: Sequence[str]) -> np.dtype:
+    return np.dtype([(name, float) for name in names])
+
+
+def averaged(records: np.ndarray, names: Sequence[str]) -> dict[str, float]:
+    """Each field's mean over the records, of which there is usually one a direction."""
+    if len(records) < 2:
+        return dict(zip(names, records.item(), strict=True)) if len(records) else {}
+    sums = np.add.reduce(records.view(float).reshape(len(records), -1))
+    return dict(zip(names, (sums / len(records)).tolist(), strict=True))
+
+
+class _FirstCompilation(event.Listener):
+    announced = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.announced = True
+            logging.getLogger(__name__).warning("Compiling the feature kernels. This takes a few seconds, once.")
+
+    def on_end(self, ended: event.Event) -> None:
+        """Nothing to say."""
+
+
+event.register("numba:compile", _FirstCompilation())

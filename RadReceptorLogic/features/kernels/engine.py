@@ -1,0 +1,72 @@
+"""The kernels as an engine: what they cover, and running them side by side. numba loads only when it is needed."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from RadReceptorLogic.features.diameter import longest_diameter_mm, only_sizes, voxel_volume_mm3
+from RadReceptorLogic.features.names import OPTIONAL_FEATURES
+from RadReceptorLogic.features.outcome import Outcome
+from RadReceptorLogic.features.protocol import Plan, Wanted
+from RadReceptorLogic.features.region import Region
+from RadReceptorLogic.features.settings import Settings
+
+_IMAGE_TYPES = ("Original", "Wavelet", "LoG")
+_FIXED_SETTINGS = {"distances": (1,), "symmetricalGLCM": True, "weightingNorm": None, "gldm_a": 0}
+
+
+def uncovered(plan: Plan, settings: Settings) -> str | None:
+    """The first thing in a plan that the kernels cannot do."""
+    if settings.resegmentRange:
+        return "resegmentRange"
+    if "shape2D" in plan.shape:
+        return "shape2D"
+    for band in plan.bands:
+        if band.image_type not in _IMAGE_TYPES:
+            return f"{band.image_type} image"
+        for name, value in _FIXED_SETTINGS.items():
+            if getattr(band.settings, name) != value:
+                return name
+    for wanted in (plan.shape, *plan.bands.values()):
+        for family, optional in OPTIONAL_FEATURES.items():
+            for feature in optional:
+                if feature in wanted.get(family, ()):
+                    return feature
+    return None
+
+
+def compute(region: Region, plan: Plan) -> Outcome:
+    """Each band is measured by one thread from start to end, so the number of threads changes no value."""
+    outcome = Outcome()
+    tasks: list[Callable[[], None]] = [partial(_shape, region, plan.shape, outcome)] if plan.shape else []
+    if plan.bands:
+        from RadReceptorLogic.features.kernels.texture import band_tasks
+
+        tasks += band_tasks(region, plan, outcome)
+    _run(tasks)
+    return outcome
+
+
+def _shape(region: Region, wanted: Wanted, outcome: Outcome) -> None:
+    inside, spacing_mm, names = region.placed.inside, region.volume.spacing_mm, wanted["shape"]
+    values = {"VoxelVolume": voxel_volume_mm3(inside, spacing_mm)}
+    if "Maximum3DDiameter" in names:
+        values["Maximum3DDiameter"] = longest_diameter_mm(inside, spacing_mm)
+    if not only_sizes(wanted):
+        from RadReceptorLogic.features.kernels import shape
+
+        values |= shape.features(inside, spacing_mm, names)
+    outcome.values.update({name: values[feature] for feature, name in names.items()})
+
+
+def _run(tasks: list[Callable[[], None]]) -> None:
+    if len(tasks) < 3:
+        for task in tasks:
+            task()
+        return
+    import numba
+
+    # numba's count respects the process's CPU affinity, and NUMBA_NUM_THREADS, which joblib sets in its workers.
+    with ThreadPoolExecutor(min(numba.config.NUMBA_NUM_THREADS, len(tasks))) as pool:
+        for future in [pool.submit(task) for task in tasks]:
+            future.result()
