@@ -3,6 +3,7 @@
 Intervals follow McGraw and Wong (1996).
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
@@ -104,6 +105,15 @@ def icc_rows(
         )
         for feature, value, low, high, cases in zip(features, *columns, result.cases.tolist(), strict=True)
     ]
+
+
+def lowest_rows(comparisons: Sequence[Sequence[IccRow]]) -> list[IccRow]:
+    """Each feature's worst row among several comparisons, so that it passes only if it passes them all."""
+    lowest: dict[str, IccRow] = {}
+    for row in itertools.chain(*comparisons):
+        earlier = lowest.setdefault(row["feature"], row)
+        lowest[row["feature"]] = min(earlier, row, key=lambda one: -np.inf if one["icc"] is None else one["icc"])
+    return list(lowest.values())
 
 
 def _why_undefined(cases: int) -> str:

@@ -1,0 +1,47 @@
+"""Every feature's ICC in one picture."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+
+from RadReceptorLogic.agreement.icc import CUTOFFS, IccRow
+
+PASS_COLOUR, FAIL_COLOUR = "#0072b2", "#d55e00"
+MOST_WHISKERS = 60
+
+
+def icc_plot(rows: Sequence[IccRow], picture_format: str = "png") -> bytes:
+    """The defined ICCs in falling order with their intervals, as "png" (700 x 400 pixels) or "svg"."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    defined = sorted((row for row in rows if row["icc"] is not None), key=lambda row: -(row["icc"] or 0))
+    values = np.array([[row["icc"], row["ci_low"], row["ci_high"]] for row in defined], float).reshape(-1, 3)
+    value, low, high = np.clip(np.nan_to_num(values), 0, 1).T
+    rank, passes = np.arange(1, len(defined) + 1), np.array([row["passes"] for row in defined], bool)
+    few, cutoff = len(defined) <= MOST_WHISKERS, rows[0]["cutoff"]
+
+    figure = Figure(figsize=(3.5, 2), dpi=200, layout="constrained")
+    axes = figure.subplots()
+    for shown, colour, word in ((passes, PASS_COLOUR, "pass"), (~passes, FAIL_COLOUR, "fail")):
+        axes.vlines(rank[shown], low[shown], high[shown], colour, alpha=0.5 if few else 0.15, linewidth=0.8)
+        label = f"{shown.sum():,} {word}"
+        axes.plot(rank[shown], value[shown], "o", markersize=3 if few else 1, color=colour, label=label, clip_on=False)
+    if undefined := len(rows) - len(defined):
+        axes.plot([], [], "x", color="0.4", markersize=2, label=f"{undefined:,} undefined")
+    for level in {*CUTOFFS, cutoff}:
+        axes.axhline(level, color="0.1" if level == cutoff else "0.6", linewidth=0.6, linestyle="--")
+    axes.set(ylim=(0, 1.02), xlim=(0.5, max(len(defined), 1) + 0.5))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set_xlabel("Features, by falling ICC", fontsize=8, labelpad=1)
+    axes.set_ylabel(f"{rows[0]['form']}, 95% interval", fontsize=8)
+    axes.set_title(f"Cut-off {cutoff:.2f}; values below 0 are drawn at 0", fontsize=8, loc="left")
+    axes.legend(loc="lower left", fontsize=7, markerscale=1 if few else 3, handletextpad=0, edgecolor="none")
+    axes.tick_params(labelsize=7.5)
+    axes.spines[["top", "right"]].set_visible(False)
+    picture = io.BytesIO()
+    with rc_context({"svg.hashsalt": "icc"}):
+        figure.savefig(picture, format=picture_format, metadata={"Date": None})
+    return picture.getvalue()
