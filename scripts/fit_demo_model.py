@@ -73,7 +73,7 @@ def demo_model() -> Model:
     record = validation_record(
         labels,
         scores,
-        cohort="phantoms",
+        cohort="generated cohort",
         method="held-out test set",
         calls=scores >= threshold,
         volume_auc=statistics.auc(labels, volumes[CASES_A_SET:]),

@@ -92,7 +92,7 @@ def size_model(tables: Path, target: str) -> Model:
     model = cross_validated(target, *labelled(tables / "tcga", "radiomics.csv", TCGA_COLUMNS, target))
     sizes, labels = labelled(tables / "duke", "features.csv.gz", DUKE_COLUMNS, target)
     return validated(
-        model, SiteCases("Duke", sizes[:, np.isin(COLUMNS, model.columns)], labels, np.arange(len(labels)))
+        model, SiteCases(sizes[:, np.isin(COLUMNS, model.columns)], labels, np.arange(len(labels)), name="Duke")
     )
 
 

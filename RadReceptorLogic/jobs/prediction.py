@@ -7,7 +7,7 @@ from typing import Any
 
 from RadReceptorLogic import __version__
 from RadReceptorLogic.agreement.review import findings
-from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.errors import InputError, describe
 from RadReceptorLogic.features.engines import check_engine
 from RadReceptorLogic.features.measure import default_sources, source_key
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
@@ -19,7 +19,14 @@ from RadReceptorLogic.models.measuring import MeasuringPlan
 from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
 from RadReceptorLogic.models.objections import case_objection
 from RadReceptorLogic.models.prediction import predict, withheld
-from RadReceptorLogic.models.result import RESULT_FORMAT, RESULT_VERSION, CaseResult, LesionResult, Prediction
+from RadReceptorLogic.models.result import (
+    RESULT_FORMAT,
+    RESULT_VERSION,
+    CaseResult,
+    LesionResult,
+    Prediction,
+    Stability,
+)
 from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.models.subtype import st_gallen_subtype
 from RadReceptorLogic.progress import Progress, part_of, silent
@@ -133,7 +140,25 @@ def _size_source(case: Case) -> Source:
 
 
 def _add_stability(job: _Job, lesion: Lesion, predictions: list[Prediction]) -> None:
-    pass
+    shown = [(model, one) for model, one in zip(job.models, predictions, strict=True) if one["status"] != "withheld"]
+    for (_, prediction), stability in zip(shown, _stabilities(job, lesion, [model for model, _ in shown]), strict=True):
+        prediction["stability"] = stability
+        if not stability["stable"]:
+            prediction["short"] += ", unstable"
+            prediction["headline"] += " (unstable)"
+
+
+def _stabilities(job: _Job, lesion: Lesion, models: list[Model]) -> list[Stability]:
+    """Models are checked together, which shares the work; after a failure, one by one."""
+    from RadReceptorLogic.models.stability import check_stability
+
+    try:
+        return check_stability(job.case, lesion, models, job.site) if models else []
+    except Exception as error:
+        if len(models) > 1:
+            return [_stabilities(job, lesion, [model])[0] for model in models]
+        text = f"Stability could not be checked. {describe(error)}"
+        return [Stability(stable=False, text=text, rate_range=None, features=[])]
 
 
 def _versions() -> dict[str, str]:

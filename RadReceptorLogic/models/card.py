@@ -5,7 +5,7 @@ from RadReceptorLogic.models.labels import feature_label
 from RadReceptorLogic.models.objections import KIND_WORDS, model_objection
 from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.models.verdict import status_of
-from RadReceptorLogic.models.wording import auc_text, in_sentence, percent
+from RadReceptorLogic.models.wording import auc_text, in_sentence, percent, subjects
 
 MOST_LISTED_FEATURES = 12
 _OUTPUT = {
@@ -17,11 +17,12 @@ _OUTPUT = {
 
 def card_text(model: Model) -> str:
     objection, target = model_objection(model), model.target
+    kind = KIND_WORDS[model.population.lesion_kind]
     lines = [
         model.title,
         "Synthetic: fitted on generated phantoms, and never applied to a patient." if model.synthetic else "",
         model.description,
-        f"Predicts: {in_sentence(target.positive)} against {in_sentence(target.negative)}, from a {KIND_WORDS[model.population.lesion_kind]}.",
+        f"Predicts: {in_sentence(target.positive)} against {in_sentence(target.negative)}, from a {kind}.",
         f"For: {model.population.text}.",
         f"Features: {_features(model)}.",
         f"Sites: {', '.join(model.harmonisation)}." if model.harmonisation else "",
@@ -47,7 +48,7 @@ def _validation(model: Model, record: Validation) -> str:
     cases = f" with {record.cases} lesions" if record.cases != record.patients else ""
     slope = "undefined" if record.calibration_slope is None else f"{record.calibration_slope:.2f}"
     parts = [
-        f"{record.cohort}, {record.method}, {record.patients} patients{cases}: {auc_text(record)}",
+        f"{record.cohort}, {record.method}, {record.patients} {subjects(model)}{cases}: {auc_text(record)}",
         f"volume alone {record.volume_auc:.2f}" if record.volume_auc is not None else "",
         f"base rate {percent(record.base_rate)}",
         f"mean score {record.mean_score:.2f}",

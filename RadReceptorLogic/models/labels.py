@@ -25,6 +25,10 @@ def feature_label(column: str) -> str:
     key, _, name = column.partition(".")
     if key == "clinical":
         return CLINICAL_VARIABLES.get(name, name)
+    if key == "chicago":
+        from RadReceptorLogic.features.dce.names import CHICAGO_FEATURES
+
+        return f"{CHICAGO_FEATURES.get(name, 'Feature')} ({name})"
     parts = re.fullmatch(rf"([^_]+)_({'|'.join(DEFAULT_FEATURES)})_(\w+)", name or key)
     if parts is None:
         return column

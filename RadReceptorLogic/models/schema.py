@@ -154,7 +154,7 @@ class Model(Stored):
 
     def normalise(self, prepared: np.ndarray) -> np.ndarray:
         if self.normaliser is None:
-            raise InputError("This model has no normaliser yet. Fit it to your site with `radreceptor recalibrate`.")
+            raise InputError("The model has no normaliser yet. Fit it to your site with `radreceptor recalibrate`.")
         return self.normaliser.apply(prepared)[:, self.classifier_inputs]
 
     def classify(self, normalised: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from RadReceptorLogic.models.result import Prediction
 
 
 def st_gallen_subtype(biopsy: Mapping[str, bool], predictions: Iterable[Prediction] = ()) -> str | None:
-    """The subtype and what it rests on. A biopsy overrules a call; a tendency or an unstable call counts for nothing."""
+    """The subtype and what it rests on. A biopsy overrules a call; a tendency or unstable call does not count."""
     known = [(target, result) for target, result in biopsy.items() if target in _results(True, True, True, True)]
     if subtype := _only_subtype(known):
         return f"{subtype} (by biopsy)"

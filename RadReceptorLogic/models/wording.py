@@ -36,15 +36,19 @@ def auc_text(record: Validation) -> str:
     return "AUC {:.2f} ({:.2f}–{:.2f})".format(record.auc, *record.auc_interval)
 
 
+def subjects(model: Model) -> str:
+    return "phantoms" if model.synthetic else "patients"
+
+
 def validation_line(model: Model) -> str:
     record = model.validation
     if record is None:
         paper = f" The paper reports AUC {model.published_auc:.2f}." if model.published_auc else ""
         return f"Not validated.{paper}"
-    line = f"{auc_text(record)} in {record.patients} patients: {record.cohort}, {record.method}"
+    line = f"{auc_text(record)} in {record.patients} {subjects(model)}: {record.cohort}, {record.method}"
     if model.reproduction and not record.external:
         line += ", optimistic"
-    return f"Synthetic data. {line}" if model.synthetic else line
+    return f"Synthetic. {line}" if model.synthetic else line
 
 
 def withheld_wording(model: Model, objection: Objection) -> Wording:
@@ -61,7 +65,7 @@ def verdict_wording(model: Model, record: Validation, verdict: Verdict, score: f
         return Wording(
             call,
             f"Call: {positive if verdict.level == 'above' else model.target.negative}",
-            f"{positive} has a probability of {chance} (base rate {base_rate}), and is called from {model.threshold:.0%}. "
+            f"{positive} has a probability of {chance} (base rate {base_rate}), called from {model.threshold:.0%}. "
             f"Sensitivity {record.sensitivity:.0%}, specificity {record.specificity:.0%}.",
         )
     if verdict.status == "tendency":
@@ -70,7 +74,7 @@ def verdict_wording(model: Model, record: Validation, verdict: Verdict, score: f
         return Wording(
             f"{positive} {verdict.level} base rate",
             f"{positive}: {verdict.level} the base rate",
-            f"Of {band.patients} validation patients with a similar score, {percent(band.rate)} "
+            f"Of {band.patients} validation {subjects(model)} with a similar score, {percent(band.rate)} "
             f"({100 * low:.0f}–{high:.0%}) were {in_sentence(positive)}, against {base_rate} of all.",
         )
     return Wording(

@@ -11,6 +11,7 @@ from RadReceptorLogic.models.inputs import describe_inputs, fingerprints
 from RadReceptorLogic.models.normalisers import fit_normaliser
 from RadReceptorLogic.models.schema import Model, SiteCorrection
 from RadReceptorLogic.study import statistics
+from RadReceptorLogic.study.dataset import patient_folds
 from RadReceptorLogic.study.validation import auc_with_interval, validation_record
 
 FOLDS, REPEATS = 5, 4
@@ -19,12 +20,12 @@ FEWEST_OF_A_CLASS = 10
 
 @dataclass(frozen=True, eq=False)
 class SiteCases:
-    name: str
     matrix: np.ndarray
     """The model's raw inputs, a row a case."""
     labels: np.ndarray
     patients: np.ndarray
     volumes: np.ndarray | None = None
+    name: str = "external cohort"
     site: str | None = None
     """Which of a harmonising model's sites this is, if any."""
 
@@ -59,11 +60,9 @@ def recalibrated(model: Model, cases: SiteCases, seed: int = 0) -> Model:
 
 def folds(labels: np.ndarray, patients: np.ndarray, seed: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """The repeat's number, and the training and test rows, for each fold of a repeated cross-validation."""
-    from sklearn.model_selection import StratifiedGroupKFold
-
+    random = np.random.default_rng(seed)
     for repeat in range(REPEATS):
-        splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed + repeat)
-        for train, test in splitter.split(labels, labels, patients):
+        for train, test in patient_folds(labels, patients, FOLDS, random):
             yield repeat, train, test
 
 

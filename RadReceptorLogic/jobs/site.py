@@ -1,0 +1,120 @@
+"""Validating a model on a site's labelled table, or recalibrating it to that site. Both write a new model file."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.models.card import card_text
+from RadReceptorLogic.models.model import load_model, save_model
+from RadReceptorLogic.models.objections import FURTHEST_SD, training_distances
+from RadReceptorLogic.models.schema import Model, usual_target
+from RadReceptorLogic.models.verdict import status_of
+from RadReceptorLogic.progress import Progress, silent
+from RadReceptorLogic.study.labels import label_rows
+from RadReceptorLogic.study.site_fitting import SiteCases, recalibrated, validated
+from RadReceptorLogic.study.site_table import site_cases
+from RadReceptorLogic.study.table_sources import read_sources
+from RadReceptorLogic.study.tables import read_table
+
+DEFAULT_COHORT = "local cohort"
+LONGEST_COHORT_NAME = 60
+RECEPTORS = ("ER", "PR", "HR", "HER2", "TN", "Ki67", "Node")
+
+
+def validate(
+    model: PathLike,
+    table: PathLike,
+    out: PathLike,
+    id_column: str,
+    target: str,
+    labels: PathLike | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Add the model's performance on the table to its card. Its scores stay as they are.
+
+    The options are `cohort` (its name on the card), `site` (for a model that corrects for sites), `columns` (the
+    table's name for an input), `labels_id`, `cutoff`, `positive` and `progress`.
+    """
+    return _update(validated, model, table, out, id_column, target, labels, **options)
+
+
+def recalibrate(
+    model: PathLike,
+    table: PathLike,
+    out: PathLike,
+    id_column: str,
+    target: str,
+    labels: PathLike | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Fit the model's calibration and threshold, and a missing normaliser, to the table. Options as for `validate`."""
+    return _update(recalibrated, model, table, out, id_column, target, labels, **options)
+
+
+def _update(
+    step: Callable[[Model, SiteCases], Model],
+    name: PathLike,
+    path: PathLike,
+    out: PathLike,
+    id_column: str,
+    target: str,
+    labels: PathLike | None,
+    *,
+    cohort: str = DEFAULT_COHORT,
+    site: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    progress: Progress = silent,
+    **label_options: Any,
+) -> dict[str, Any]:
+    if not 0 < len(cohort.strip()) <= LONGEST_COHORT_NAME:
+        raise InputError(f"The cohort's name is empty or too long. Give one of up to {LONGEST_COHORT_NAME} characters.")
+    progress(0.0, "Reading the table")
+    model, table, (sources, synthetic) = load_model(name), read_table(path, id_column), read_sources(path)
+    _check_match(model, target, measured_on_patients=bool(sources) and not synthetic)
+    _check_destination(out)
+    labelled = label_rows(table, id_column, target, labels, **label_options)
+    cases, notes = site_cases(model, table, id_column, labelled, sources, columns or {})
+
+    progress(0.3, "Validating")
+    cases = replace(cases, name=cohort.strip(), site=site)
+    updated = step(model, cases)
+    notes += _range_notes(updated, cases)
+    if synthetic and not model.synthetic:
+        notes.append("The table holds phantoms, so the new model is marked synthetic and applies to phantoms alone.")
+    title = f"{model.title.partition(' · ')[0][:200]} · {cases.name}"
+    updated = updated.changed(title=title, synthetic=model.synthetic or synthetic)
+    save_model(updated, out)
+    summary = updated.validations[-1].model_dump(mode="json", exclude={"bands"})
+    return summary | {"status": status_of(updated), "card": card_text(updated), "notes": notes}
+
+
+def _check_match(model: Model, target: str, measured_on_patients: bool) -> None:
+    if model.synthetic and measured_on_patients:
+        raise InputError("The model was fitted on phantoms, and the table holds patients. Train a model on the table.")
+    given = usual_target(target[:200] or "?").name
+    if given != model.target.name and given in RECEPTORS and model.target.name in RECEPTORS:
+        raise InputError(f"The model predicts {model.target.name}, but the labels are {given}. Choose another column.")
+
+
+def _check_destination(out: PathLike) -> None:
+    """Only a model may be overwritten: a slip of the hand must not cost the table or the labels."""
+    if Path(out).exists():
+        try:
+            load_model(Path(out))
+        except InputError:
+            raise InputError(
+                "The output exists and is not a model file. Give a new file name ending in .json."
+            ) from None
+
+
+def _range_notes(model: Model, cases: SiteCases) -> list[str]:
+    beyond = (np.abs(training_distances(model, cases.matrix, cases.site)) > FURTHEST_SD).any(axis=1)
+    text = f"{beyond.sum()} of {len(beyond)} rows lie over {FURTHEST_SD:g} standard deviations from the training data"
+    if beyond.mean() > 0.5:
+        raise InputError(f"{text}, so the model does not fit them. Check the columns and units, or train a new model.")
+    return [f"{text}. They count here, but such a lesion gets no prediction."] if beyond.any() else []
