@@ -1,0 +1,44 @@
+"""From miRNA counts, a feature table and labels to a radiogenomics report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.progress import Progress, silent
+from RadReceptorLogic.reports.study.document import write_document
+from RadReceptorLogic.reports.study.genomics import genomics_report
+from RadReceptorLogic.study.expression import differential_expression, primary_tumours, read_counts
+from RadReceptorLogic.study.radiogenomics import study_receptor
+from RadReceptorLogic.study.study_table import TableOptions, read_study_table
+
+
+def radiogenomics(
+    table: PathLike,
+    out: PathLike,
+    id_column: str,
+    targets: Sequence[str],
+    tumour: PathLike,
+    normal: PathLike,
+    labels: PathLike | None = None,
+    *,
+    progress: Progress = silent,
+    **table_options: Any,
+) -> dict[str, Any]:
+    """Write report.html, figures and tables into `out`. `table_options` are the fields of `TableOptions`."""
+    progress(0, "Reading the tables")
+    tables = [read_study_table(table, id_column, target, labels, TableOptions(**table_options)) for target in targets]
+    all_tumours = read_counts(tumour, "the tumour counts")
+    tumours, normals = primary_tumours(all_tumours), read_counts(normal, "the normal counts")
+    notes = [f"{own.target}: {note}" for own in tables for note in own.notes]
+    if n_dropped := all_tumours.shape[1] - tumours.shape[1]:
+        notes.append(f"{n_dropped} TCGA samples are not primary tumours, and are left out.")
+    progress(0.1, "Testing expression")
+    expression = differential_expression(tumours, normals)
+    if expression.tumour_levels.empty:
+        raise InputError("No miRNA differs between tumour and normal tissue. Check that the two tables are right.")
+    progress(0.7, "Writing the report")
+    report = genomics_report(expression, [study_receptor(own, expression.tumour_levels) for own in tables], notes)
+    write_document(report, Path(out), "genomics")
+    return {"findings": report.findings, "differential": list(expression.tumour_levels.columns), "notes": notes}

@@ -1,0 +1,57 @@
+"""The Rad-score's formula and the nomogram of a stored model."""
+
+from typing import cast
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from RadReceptorLogic.models.classifiers import Logistic
+from RadReceptorLogic.models.nomogram import axis_sums, points
+from RadReceptorLogic.reports.study import plots
+from RadReceptorLogic.reports.study.document import Figure, Section, Table
+from RadReceptorLogic.study.study import RAD_SCORE, Study
+from RadReceptorLogic.study.univariate import is_coded
+
+
+def nomogram_section(study: Study) -> Section:
+    model, data = study.model, study.table.data
+    classifier, raw = cast(Logistic, model.classifier), data.matrix[:, study.fit.inputs]
+    normalised = model.normalised(raw, data.row_sites)
+    scales, formula = [], []
+    for axis, sums, own_points in zip(
+        model.nomogram, axis_sums(model, normalised).T, points(model, normalised).T, strict=True
+    ):
+        values = sums if axis.label == RAD_SCORE else raw[:, model.classifier_inputs[axis.terms[0]]]
+        scales.append(_scale(axis.label, values, own_points))
+        if axis.label == RAD_SCORE:
+            formula = [f"{classifier.coefficients[term]:+.4g} × {study.fit.features[term]}" for term in axis.terms]
+    paragraphs = [
+        "Read each variable's points from the top line, add them, and read the probability under the total. "
+        "The panel shows a patient's points."
+    ]
+    if formula:
+        paragraphs.append(
+            f"The Rad-score sums the terms below, each feature after {study.fit.candidate.normaliser} normalisation."
+        )
+    if not (model.stable and study.validation.beats_chance and study.validation.calibrated):
+        paragraphs.append("Validation does not bear out this model's probabilities, so do not rely on the last line.")
+    return Section(
+        "Nomogram",
+        paragraphs,
+        [
+            Figure(
+                "nomogram", "The stored model as a nomogram.", plots.nomogram_plot(model, scales, classifier.intercept)
+            )
+        ],
+        [Table("rad-score", RAD_SCORE, [{"Term": term} for term in formula])],
+    )
+
+
+def _scale(label: str, values: np.ndarray, own_points: np.ndarray) -> plots.Scale:
+    known = ~np.isnan(values)
+    distinct, first = np.unique(values[known], return_index=True)
+    ticks = distinct
+    if not is_coded(distinct):
+        inner = np.array(MaxNLocator(8).tick_values(distinct[0], distinct[-1]))
+        ticks = np.r_[distinct[0], inner[(inner > distinct[0]) & (inner < distinct[-1])], distinct[-1]]
+    return label, np.interp(ticks, distinct, own_points[known][first]), [f"{round(tick, 12):.3g}" for tick in ticks]

@@ -1,0 +1,1 @@
+"""The papers' further analyses, which a recipe can ask for beside its cross-validation."""

@@ -1,0 +1,214 @@
+"""From a feature table and its labels to the dataset that training sees, with a note of all that was left out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.source import Source
+from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.case import LesionKind, SequenceName
+from RadReceptorLogic.study.clinical_columns import CLINICAL_PREFIX, encode_clinical
+from RadReceptorLogic.study.columns import choose_features, matching, volume_column, voxel_counts
+from RadReceptorLogic.study.dataset import Dataset
+from RadReceptorLogic.study.duplicates import find_duplicates
+from RadReceptorLogic.study.labels import label_rows
+from RadReceptorLogic.study.table_sources import read_sources
+from RadReceptorLogic.study.tables import find_column, folded, numbers, read_table
+
+FEWEST_ROWS_A_SITE = 5
+EITHER = "the table or the label sheet"
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """How to read a study's table. `radreceptor train --help` explains each field."""
+
+    labels_id: str | None = None
+    cutoff: float | None = None
+    positive: str | None = None
+    features: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    clinical: Sequence[str] = ()
+    volume: str | None = None
+    site: str | None = None
+    icc: PathLike | None = None
+    kind: LesionKind | None = None
+    sequence: SequenceName | None = None
+    phase: int | None = None
+    protocol: PathLike | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class StudyTable:
+    data: Dataset
+    target: str
+    kind: LesionKind
+    sources: dict[str, Source]
+    synthetic: bool
+    ids: pd.Series
+    """Each row's ID, indexed by its row number in the table."""
+    variables: pd.DataFrame
+    """The clinical variables as they were written."""
+    volume: np.ndarray | None
+    voxels: np.ndarray | None
+    left_out: dict[str, str]
+    """The reason for each column that is no feature."""
+    notes: tuple[str, ...]
+
+
+def read_study_table(
+    path: PathLike,
+    id_column: str,
+    target: str,
+    labels: PathLike | None = None,
+    options: TableOptions | None = None,
+    usual_kind: LesionKind = "tumour",
+) -> StudyTable:
+    """`usual_kind` is taken where the table has both kinds of lesion, or does not say."""
+    options = options or TableOptions()
+    table, kind, notes = _of_one_kind(read_table(path, id_column), options.kind, usual_kind)
+    labelled = label_rows(
+        table, id_column, target, labels, labels_id=options.labels_id, cutoff=options.cutoff, positive=options.positive
+    )
+    sources, synthetic = read_sources(path)
+    own_columns = table.columns
+    table = table.join(labelled.sheet.drop(columns=own_columns, errors="ignore"))[labelled.values.notna()]
+    ids, answers = table.pop(id_column), labelled.values.dropna().astype(int)
+    table = table.drop(columns=[name for name in table if folded(name) == folded(target)])
+
+    site = options.site and find_column(table, options.site, EITHER)
+    excluded = matching(table, options.exclude)
+    clinical = [*(name for name in table if name.startswith(CLINICAL_PREFIX)), *matching(table, options.clinical)]
+    clinical = [name for name in dict.fromkeys(clinical) if name not in excluded]
+    taken = {site, *clinical, *excluded}
+    candidates = table[[name for name in own_columns if name in table and name not in taken]]
+    features, left_out = choose_features(candidates, target, sources, options.features)
+    if not features and not clinical:
+        raise InputError("The table has no column of numbers that looks like a feature. Name them with --feature.")
+    volume = find_column(table, options.volume, EITHER) if options.volume else volume_column(table)
+    icc = _iccs(options.icc or _icc_beside(path, sources), features, notes)
+    names = {name: name for name in features}
+    if options.sequence or options.protocol:
+        sources, names = _stated_source(options, features, sources)
+    variables = encode_clinical(table[clinical], EITHER)
+    if any(name.startswith(CLINICAL_PREFIX) for name in variables):
+        sources = {"clinical": Source(kind="clinical")} | sources
+
+    matrix = np.column_stack([numbers(table, features), variables.to_numpy(float)])
+    measured = ~np.isnan(matrix[:, : len(features) or None]).all(axis=1)
+    if not measured.all():
+        notes.append(f"{(~measured).sum()} rows have no feature values and are left out.")
+    if not measured.any():
+        raise InputError("No labelled row has any feature value. Check the table.")
+    duplicates = find_duplicates(ids[measured], matrix[measured], answers[measured].to_numpy())
+    order = np.argsort(duplicates.patients[duplicates.keep], kind="stable")
+    rows = np.flatnonzero(measured)[duplicates.keep][order]
+    table = table.iloc[rows]
+    site_names, sites = _sites(table[site]) if site else ((), None)
+    data = Dataset(
+        columns=np.array([*names.values(), *variables], object),
+        matrix=matrix[rows],
+        labels=answers.to_numpy()[rows],
+        patients=duplicates.patients[duplicates.keep][order],
+        clinical=np.arange(matrix.shape[1]) >= len(features),
+        volume_column=names.get(volume or "", volume),
+        icc=None if icc is None else np.r_[icc, np.full(variables.shape[1], np.nan)],
+        sites=sites,
+        site_names=site_names,
+    )
+    return StudyTable(
+        data=data,
+        target=target,
+        kind=kind,
+        sources=sources,
+        synthetic=synthetic,
+        ids=ids.iloc[rows],
+        variables=table[clinical],
+        volume=numbers(table, [volume])[:, 0] if volume else None,
+        voxels=voxel_counts(table),
+        left_out=left_out | dict.fromkeys(excluded, "excluded"),
+        notes=(*labelled.notes, *notes, *duplicates.notes),
+    )
+
+
+def _of_one_kind(
+    table: pd.DataFrame, asked: LesionKind | None, usual: LesionKind
+) -> tuple[pd.DataFrame, LesionKind, list[str]]:
+    """A model is for tumours or for nodes. `batch` says which each row is."""
+    if "kind" not in table or not table["kind"].isin(("tumour", "node")).all():
+        return table, asked or usual, []
+    kind = asked or (usual if (table["kind"] == usual).any() else table["kind"].iloc[0])
+    chosen = table["kind"] == kind
+    if not chosen.any():
+        raise InputError(f"The table has no lesion of kind {kind!r}. Choose the other kind.")
+    notes = [] if chosen.all() else [f"The model is for {kind}s: {(~chosen).sum()} other rows are left out."]
+    return table[chosen], kind, notes
+
+
+def _icc_beside(path: PathLike, sources: dict[str, Source]) -> Path | None:
+    beside = Path(path).with_name("icc.csv")
+    return beside if sources and beside.is_file() else None
+
+
+def _iccs(path: PathLike | None, features: list[str], notes: list[str]) -> np.ndarray | None:
+    """Each feature's ICC. A table without an `icc` column is a list of the stable features."""
+    if path is None:
+        return None
+    role = "the ICC table"
+    table = read_table(path, "feature", role=role)
+    values = (
+        np.ones(len(table)) if table.shape[1] == 1 else numbers(table, [find_column(table, "icc", role)], role)[:, 0]
+    )
+    known = dict(zip(table["feature"].map(folded), values, strict=True))
+    n_absent = sum(folded(name) not in known for name in features)
+    if n_absent == len(features):
+        raise InputError("The ICC table names none of the table's features. Compute it from tables with these columns.")
+    if n_absent:
+        notes.append(f"{n_absent} features are not in the ICC table, and so fail any ICC cut-off.")
+    return np.array([known.get(folded(name), np.nan) for name in features])
+
+
+def _stated_source(
+    options: TableOptions, features: list[str], recorded: dict[str, Source]
+) -> tuple[dict[str, Source], dict[str, str]]:
+    """The source that the user states for a table made elsewhere, and each column's name under it."""
+    from RadReceptorLogic.features.measure import USUAL_PHASE, source_key
+    from RadReceptorLogic.features.protocol import load_protocol
+
+    if recorded:
+        raise InputError("This table already records how it was measured. Leave out the sequence and protocol.")
+    if not (options.sequence and options.protocol):
+        raise InputError("A sequence and a protocol only go together. Give both, or neither.")
+    protocol = load_protocol(options.protocol)
+    phase = USUAL_PHASE.get(options.sequence, 0) if options.phase is None else options.phase
+    source = Source(kind="radiomics", sequence=options.sequence, phase=phase, protocol=protocol.as_dict())
+    known = {_spelling(name): name for name in protocol.feature_names()}
+    if unknown := [name for name in features if _spelling(name) not in known]:
+        raise InputError(
+            f"The protocol does not give {unknown[0]!r} ({len(unknown)} such columns). "
+            "State the protocol that made the table, or exclude those columns."
+        )
+    return {source_key(source): source}, {name: f"{source_key(source)}.{known[_spelling(name)]}" for name in features}
+
+
+def _spelling(name: str) -> str:
+    """R and spreadsheets rewrite the dashes in PyRadiomics' names."""
+    return re.sub(r"[\W_]+", "_", folded(name)).replace("_0_mm", "_mm")
+
+
+def _sites(column: pd.Series) -> tuple[tuple[str, ...], np.ndarray]:
+    if column.isna().any():
+        raise InputError(f"Row {column.isna().idxmax()} of the table has no {column.name!r}. Fill it in.")
+    names = column.map(lambda cell: f"{cell:g}" if isinstance(cell, float) else cell)
+    _, first, sites, counts = np.unique(names.map(folded).to_numpy(str), True, True, True)
+    if len(counts) < 2 or counts.min() < FEWEST_ROWS_A_SITE:
+        raise InputError(
+            f"ComBat needs two or more sites in {column.name!r}, with at least {FEWEST_ROWS_A_SITE} rows each; the "
+            f"smallest of {len(counts)} has {counts.min()}. Merge small sites, or train without harmonisation."
+        )
+    return tuple(names.iloc[first]), sites
