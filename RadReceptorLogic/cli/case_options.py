@@ -16,7 +16,7 @@ class SeveralValues(click.Option):
     """An option that takes every value up to the next option: --dce a b c. It may also be repeated."""
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **settings, multiple=True)
+        super().__init__(*arguments, **(settings | {"multiple": True}))
 
     def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
         # click has no public hook for this.
@@ -67,6 +67,17 @@ _OPTIONS = (
 )
 
 
+def _answers(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, float]:
+    from RadReceptorLogic.features.clinical_form import parse_answers
+
+    return parse_answers(dict(value.partition("=")[::2] for value in values))
+
+
+clinical_option = _several(
+    "--clinical", "FIELD=VALUE", "Answers to the clinical form: age_years=54 invasion=no", callback=_answers
+)
+
+
 def case_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options to a command, which takes them as `**options` and hands them to `case_from`."""
     for option in reversed(_OPTIONS):
@@ -93,6 +104,18 @@ def case_from(options: Mapping[str, Any]) -> "Case":
     else:
         case = read_case(dce, t2, dwi, adc, **rest)
     return replace(case, lesions=marked_as_nodes(case.lesions, options["node"]))
+
+
+def dicom_source(options: Mapping[str, Any]) -> "Choice":
+    """The DICOM series that `case_from` reads, for an export to refer to."""
+    from RadReceptorLogic.imaging import dicom
+    from RadReceptorLogic.imaging.volume_file import volume_suffix
+
+    if options["study"] and not options["dce"]:
+        return dicom.choose_series(dicom.scan_study(options["study"]), options["series"])
+    if not options["dce"] or any(map(volume_suffix, options["dce"])):
+        raise click.UsageError("A DICOM export refers to DICOM images. Give them with --study or --dce.")
+    return {"DCE": dicom.series_at(options["dce"], "DCE", "the DCE image")}
 
 
 def _show_choice(choice: "Choice") -> None:

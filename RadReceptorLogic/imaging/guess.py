@@ -16,8 +16,9 @@ def _words(*patterns: str) -> re.Pattern[str]:
 _MASK = _words("masks?", "seg", "segmentations?", "labels?", "labelmap", "roi", "voi", "outlines?", "rtstruct")
 _TUMOUR = _words("tumou?rs?", "lesions?", "mass", "gtvp?", "cancer", "carcinoma", "neoplasm")
 _DERIVED = _words(
-    r"sub(?:tract\w*|s)?", "mips?", "sdyn", "sthrive", "ser", "pe", "loc", "locali[sz]er", "scout", "survey", "calibration", "eadc",
-    "exp", "exponential", "fa", "colfa", "calc", "wash ?(?:in|out)", "ttp", "enhancement", "influence", "mpr",
+    r"sub(?:tract\w*|s)?", "mips?", "sdyn", "sthrive", "ser", "pe", "loc", "locali[sz]er", "scout", "survey",
+    "calibration", "eadc", "exp", "exponential", "fa", "colfa", "calc", "wash ?(?:in|out)", "ttp", "enhancement",
+    "influence", "mpr",
 )  # fmt: skip
 _SEQUENCES: dict["SequenceName", re.Pattern[str]] = {
     "ADC": _words("d?adc(?:map)?", "apparent diffusion"),

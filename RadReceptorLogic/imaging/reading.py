@@ -140,17 +140,7 @@ def _read_dicom(
 ) -> Series:
     from RadReceptorLogic.imaging import dicom
 
-    found = dicom.open_study(paths, role).series
-    if len(found) == 1 and len(found[0].files) == 1 and found[0].size[2] == 1 and Path(paths[0]).is_file():
-        raise InputError(f"What was given as {role} is a single DICOM slice. Give the folder of its series.")
-    folder_a_series = len(found) == len(paths)
-    chosen = found if folder_a_series else [one for one in found if sequence and one.guess == sequence]
-    if not chosen:
-        raise InputError(
-            f"There are {len(found)} DICOM series where {role} should be, and it is unclear which to use. "
-            "Give the folder of one series, or open the whole study and choose."
-        )
-    return dicom.load_series(chosen, sequence, times_s, b_values)
+    return dicom.load_series(dicom.series_at(paths, sequence, role), sequence, times_s, b_values)
 
 
 def _folder_lesions(files: CaseFiles, dicom_masks: list[Path], frames: list[sitk.Image]) -> tuple[Lesion, ...]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike, replacing
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import image_at, place
@@ -27,7 +28,7 @@ def write_case(case: Case, folder: PathLike) -> None:
             if sequence == "DWI" and series.b_values:
                 header[B_VALUE_KEY] = str(series.b_values[index])
                 name = f"dwi_b{series.b_values[index]:g}"
-            _write(frame, header, Path(folder, f"{name}.nrrd"), compress=False)
+            write_image(frame, Path(folder, f"{name}.nrrd"), header)
     if not case.lesions:
         return
     reference = (case.series.get("DCE") or next(iter(case.series.values()))).frames[0]
@@ -61,14 +62,20 @@ def write_lesions(lesions: Sequence[Lesion], reference: sitk.Image, path: PathLi
         }
         header |= {f"Segment{index}_{key}": str(value) for key, value in fields.items()}
     images = [image_at(layer, reference) for layer in layers]
-    _write(images[0] if len(images) == 1 else sitk.Compose(images), header, path, compress=True)
+    write_image(images[0] if len(images) == 1 else sitk.Compose(images), path, header, compress=True)
 
 
-def _write(image: sitk.Image, header: Mapping[str, str], path: PathLike, *, compress: bool) -> None:
+def write_image(
+    image: sitk.Image, path: PathLike, header: Mapping[str, str] | None = None, compress: bool = False
+) -> None:
+    """Write with the given header alone: the image's own may name a patient."""
     copy = sitk.Image(image)
     for key in copy.GetMetaDataKeys():
         copy.EraseMetaData(key)
-    for key, value in header.items():
+    for key, value in (header or {}).items():
         copy.SetMetaData(key, value)
     with replacing(path) as scratch:
-        sitk.WriteImage(copy, str(scratch), compress)
+        try:
+            sitk.WriteImage(copy, str(scratch), compress)
+        except RuntimeError:
+            raise InputError("An image could not be written. Check the folder, its rights and free space.") from None

@@ -3,7 +3,7 @@
 from RadReceptorLogic.imaging.dicom.choice import Choice, choose_series
 from RadReceptorLogic.imaging.dicom.found import FoundSeries, phase_times_s
 from RadReceptorLogic.imaging.dicom.loading import load_series
-from RadReceptorLogic.imaging.dicom.study import Study, open_study, scan_study
+from RadReceptorLogic.imaging.dicom.study import Study, open_study, scan_study, series_at
 
 __all__ = [
     "Choice",
@@ -14,4 +14,5 @@ __all__ = [
     "open_study",
     "phase_times_s",
     "scan_study",
+    "series_at",
 ]

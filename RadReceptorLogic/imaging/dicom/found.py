@@ -73,7 +73,8 @@ def found_series(planes: Sequence[Plane], tags: Tags) -> FoundSeries:
     heights_mm = distinct_heights(positions_mm @ axes_of(layout)[:, 2])
     spacing_mm = float(np.ptp(heights_mm) / (len(heights_mm) - 1)) if len(heights_mm) > 1 else _thickness_mm(tags)
     indices = slice_indices(layout, positions_mm, spacing_mm)
-    problem, stacks = None, (tuple(planes),)
+    problem = None
+    stacks: tuple[Frame, ...] = (tuple(planes),)
     if indices is None or len(set(np.bincount(indices))) > 1:
         problem = "Slices are missing, unevenly spaced or tilted. Export the whole series again."
     elif "MOSAIC" in tags.words("ImageType"):

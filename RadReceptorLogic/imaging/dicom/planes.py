@@ -176,9 +176,9 @@ def _b_value(tags: Tags) -> float | None:
         return None
     maker = str(tags.get("Manufacturer")).upper()
     for prefix, tag in B_VALUE_TAGS.items():
-        if maker.startswith(prefix) and tag in tags.dataset:
-            if number := re.search(r"\d+(?:\.\d+)?", str(tags.dataset[tag].value)):
-                return float(number[0]) % GE_B_VALUE_OFFSET
+        stated = tags.dataset[tag].value if maker.startswith(prefix) and tag in tags.dataset else ""
+        if number := re.search(r"\d+(?:\.\d+)?", str(stated)):
+            return float(number[0]) % GE_B_VALUE_OFFSET
     named = re.search(r"_b(\d+)", str(tags.get("SequenceName")))
     return float(named[1]) if named else None
 

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.case import SequenceName
 from RadReceptorLogic.imaging.dicom.choice import acquisition_order, guess_series
 from RadReceptorLogic.imaging.dicom.found import FoundSeries, found_series
 from RadReceptorLogic.imaging.dicom.planes import MAX_PLANES, Layout, Plane, Tags, headers, parsing, planes_in
@@ -56,6 +57,28 @@ def open_study(source: PathLike | Iterable[PathLike], role: str = "the study", p
         found = [replace(one, number=number) for number, one in enumerate(found, 1)]
         guesses = {one.number: sequence for sequence, series in guess_series(found).items() for one in series}
     return Study([replace(one, guess=guesses.get(one.number)) for one in found], masks)
+
+
+def series_at(paths: Sequence[PathLike], sequence: SequenceName | None, role: str) -> list[FoundSeries]:
+    """A sequence's series: one in each folder, in the order given, or else those guessed among all."""
+    if all(Path(path).is_dir() for path in paths):
+        studies = [open_study(path, role).series for path in paths]
+        if all(len(found) == 1 for found in studies):
+            if len({found.tags.get("StudyInstanceUID") for (found,) in studies}) > 1:
+                raise InputError(f"The folders of {role} are from different examinations. Give one examination's.")
+            return [found for (found,) in studies]
+        found = studies[0] if len(paths) == 1 else open_study(paths, role).series
+    else:
+        found = open_study(paths, role).series
+        if len(paths) == 1 and found[0].size[2] == 1:
+            raise InputError(f"What was given as {role} is a single DICOM slice. Give the folder of its series.")
+    chosen = found if len(found) == 1 else [one for one in found if sequence and one.guess == sequence]
+    if not chosen:
+        raise InputError(
+            f"There are {len(found)} DICOM series where {role} should be, and it is unclear which to use. "
+            "Give the folder of one series, or open the whole study and choose."
+        )
+    return chosen
 
 
 def _files(sources: Iterable[PathLike], role: str) -> list[Path]:

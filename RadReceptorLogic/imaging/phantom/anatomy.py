@@ -33,7 +33,7 @@ class Anatomy:
             (tissues.SKIN, soft(SKIN_MM - under_skin_mm)),
             *_chest(grid, behind_wall_mm, contour, strands),
             (tissues.GLAND, self._gland(grid, behind_wall_mm, strands)),
-            (tissues.FAT, np.float32(1)),
+            (tissues.FAT, np.ones(1, np.float32)),
         ]
         unfilled = soft(under_skin_mm) * (1 + 0.04 * strands)
         shares = np.empty((len(layers), *grid.shape), np.float32)

@@ -1,0 +1,51 @@
+"""The 36 University of Chicago DCE-MRI features, from their published definitions."""
+
+from collections.abc import Callable, Iterable
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.dce import kinetics, morphology, size, texture
+from RadReceptorLogic.features.dce.names import CHICAGO_FEATURES, Values
+from RadReceptorLogic.features.settings import Settings
+from RadReceptorLogic.features.source import Measurement
+from RadReceptorLogic.features.steps import check_placement
+from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.lesion_phases import LesionPhases
+
+__all__ = ["CHICAGO_FEATURES", "measure_chicago"]
+
+ENGINE = "chicago"
+_GROUPS: dict[Callable[[LesionPhases], Values], set[str]] = {
+    size.size_and_shape: {"S1", "S2", "S3", "G1", "G2", "G3"},
+    size.maximum_diameter: {"S5"},
+    morphology.margin: {"M1", "M2", "M3"},
+    texture.haralick: set(texture.MEASURES),
+    kinetics.kinetic_curve: {"K1", "K2", "K3", "K4", "K5", "K6", "K7", "S4"},
+    kinetics.enhancement_variance: {"E1", "E2", "E3", "E4"},
+}
+
+
+def measure_chicago(case: Case, lesion: Lesion, names: Iterable[str] | None = None) -> Measurement:
+    """The features with the given codes, such as "T11", or all 36. Only the groups that they need are computed."""
+    names = list(CHICAGO_FEATURES if names is None else names)
+    try:
+        phases = LesionPhases.of(case, lesion)
+        check_placement(phases.placed, Settings.model_construct(), "DCE")
+    except InputError as error:
+        return Measurement({}, dict.fromkeys(names, str(error)), engine=ENGINE)
+
+    found: Values = dict.fromkeys(names, "This is not one of the 36 Chicago features. Use a code such as T11.")
+    for compute, codes in _GROUPS.items():
+        if wanted := codes.intersection(names):
+            try:
+                found |= {code: value for code, value in compute(phases).items() if code in wanted}
+            except InputError as error:
+                found |= dict.fromkeys(wanted, str(error))
+    values = {code: float(value) for code, value in found.items() if not isinstance(value, str)}
+    missing = {code: reason for code, reason in found.items() if isinstance(reason, str)}
+
+    notes = phases.left_out_notes() if any(code[0] in "KE" or code == "S4" for code in values) else []
+    if phases.placed.regridded:
+        notes.append("The outline lies on another grid than DCE and was aligned by physical position.")
+    flat = "The outline is 2D, in one slice only, and these features are 3D. Outline every slice of the lesion."
+    degenerate = dict.fromkeys(values, flat) if 1 in phases.placed.inside.shape else {}
+    return Measurement(values, missing, degenerate, ENGINE, tuple(notes))
