@@ -1,7 +1,7 @@
 """Pairing readings by the ID of what was read."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from RadReceptorLogic.agreement.icc import MINIMUM_CASES
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import LesionKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,13 @@ class Paired:
         position = {feature: index for index, feature in enumerate(self.features)}
         padded = np.pad(self.ratings, [(0, 0), (0, 0), (0, 1)], constant_values=np.nan)
         return padded[..., [position.get(feature, -1) for feature in features]]
+
+
+def kind_to_compare(kinds: Iterable[str], asked: LesionKind | None) -> tuple[LesionKind, list[str]]:
+    """Tumours, unless there are only nodes, and a note. Pooled, the difference between them would flatter any ICC."""
+    present = set(kinds)
+    kind: LesionKind = asked or ("node" if present == {"node"} else "tumour")
+    return kind, [f"Only {kind}s are compared."] if {"tumour", "node"} <= present else []
 
 
 def pair_readings(

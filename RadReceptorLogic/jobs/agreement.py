@@ -8,20 +8,20 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.agreement.icc import DEFAULT_CUTOFF, DEFAULT_FORM, IccRow, icc_rows, lowest_rows
-from RadReceptorLogic.agreement.pairing import Paired
+from RadReceptorLogic.agreement.pairing import Paired, kind_to_compare
 from RadReceptorLogic.agreement.variation import usable_values
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.measure import default_sources, measure, source_image, source_key, source_parts
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.files import PathLike, replacing, write_csv
-from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.case import Case, Lesion, LesionKind
 from RadReceptorLogic.progress import Progress, silent
 from RadReceptorLogic.reports.icc_plot import icc_plot
 from RadReceptorLogic.study.agreement_study import AgreementStudy, Reading, between_readers, within_reader
+from RadReceptorLogic.study.cohort.request import DEFAULT_PROTOCOL
 from RadReceptorLogic.study.reader_tables import pair_tables
 
-DEFAULT_PROTOCOL = "breast-mri"
 COMPARISONS = ("inter", "intra", "both")
 PLOT_FORMATS = ("png", "svg")
 USUAL_CASES = 30
@@ -53,7 +53,8 @@ def add_reading(
         raise InputError("The study's readings were measured with another protocol. Use that, or a new study folder.")
 
     values: dict[str, float | None] = {}
-    means, notes, sources = {}, {}, default_sources(case, chosen)
+    notes: dict[str, None] = {}
+    means, sources = {}, default_sources(case, chosen)
     for index, source in enumerate(sources):
         key = source_key(source)
         progress(index / len(sources), f"Measuring {key}")
@@ -64,7 +65,15 @@ def add_reading(
             means[key] = _image_mean(case, source)
     if not values:
         raise InputError(next(iter(notes), "The case has no image. Load one and assign it to a sequence."))
-    reading = Reading(case=case_id, lesion=lesion.name, reader=reader, repeat=repeat, image_means=means, values=values)
+    reading = Reading(
+        case=case_id,
+        lesion=lesion.name,
+        kind=lesion.kind,
+        reader=reader,
+        repeat=repeat,
+        image_means=means,
+        values=values,
+    )
     study.add(reading, chosen.as_dict(), replace)
     return describe_study(folder) | {"notes": list(notes)}
 
@@ -75,9 +84,9 @@ def remove_reading(folder: PathLike, case_id: str, lesion_name: str, reader: str
 
 
 def describe_study(folder: PathLike) -> dict[str, Any]:
-    """The `readings` so far, each with case, lesion, reader and repeat; the count of `cases`; and a `text`."""
+    """The `readings` so far, each with case, lesion, kind, reader and repeat; the count of `cases`; and a `text`."""
     readings = AgreementStudy(folder).readings()
-    listed = [reading.model_dump(include={"case", "lesion", "reader", "repeat"}) for reading in readings]
+    listed = [reading.model_dump(include={"case", "lesion", "kind", "reader", "repeat"}) for reading in readings]
     cases = len({reading.subject[0] for reading in readings})
     return {
         "readings": sorted(listed, key=lambda reading: tuple(reading.values())),
@@ -93,6 +102,7 @@ def evaluate_study(
     cutoff: float = DEFAULT_CUTOFF,
     *,
     reader: str | None = None,
+    kind: LesionKind | None = None,
     out: PathLike | None = None,
     plot: PathLike | None = None,
 ) -> dict[str, Any]:
@@ -106,12 +116,14 @@ def evaluate_study(
     if study.protocol() is None:
         raise InputError("That folder is no agreement study. Choose one with a study.json, or add a first reading.")
     readings = study.readings()
+    kind, notes = kind_to_compare((reading.kind for reading in readings), kind)
+    readings = [reading for reading in readings if reading.kind == kind]
     pairs = [between_readers(readings)] if comparison != "intra" else []
     pairs += [within_reader(readings, reader)] if comparison != "inter" else []
     if out is None:
         out = Path(folder, f"icc-{comparison}.csv")
         plot = plot or out.with_suffix(".png")
-    return _conclude(pairs, form, cutoff, out, plot)
+    return _conclude(pairs, form, cutoff, out, plot, notes)
 
 
 def compare_tables(
@@ -121,6 +133,7 @@ def compare_tables(
     form: str = DEFAULT_FORM,
     cutoff: float = DEFAULT_CUTOFF,
     plot: PathLike | None = None,
+    kind: LesionKind | None = None,
 ) -> dict[str, Any]:
     """Write each feature's ICC over tables of the same cases, one a reading, and on request a PNG or SVG plot.
 
@@ -128,7 +141,7 @@ def compare_tables(
     """
     if Path(out).resolve() in (Path(table).resolve() for table in tables):
         raise InputError("The ICC table would replace one of the readers' tables. Give it another name.")
-    return _conclude([pair_tables(tables, id_column)], form, cutoff, out, plot)
+    return _conclude([pair_tables(tables, id_column, kind)], form, cutoff, out, plot)
 
 
 def write_icc(rows: Sequence[IccRow], out: PathLike, plot: PathLike | None) -> None:
@@ -147,7 +160,9 @@ def passing_text(rows: Sequence[IccRow]) -> str:
     return f"{text}; it is undefined for {undefined:,}." if undefined else f"{text}."
 
 
-def _conclude(pairs: list[Paired], form: str, cutoff: float, out: PathLike, plot: PathLike | None) -> dict[str, Any]:
+def _conclude(
+    pairs: list[Paired], form: str, cutoff: float, out: PathLike, plot: PathLike | None, notes: Sequence[str] = ()
+) -> dict[str, Any]:
     features = list(dict.fromkeys(feature for paired in pairs for feature in paired.features))
     rows = lowest_rows([icc_rows(paired.ratings_of(features), features, form, cutoff) for paired in pairs])
     write_icc(rows, out, plot)
@@ -156,7 +171,7 @@ def _conclude(pairs: list[Paired], form: str, cutoff: float, out: PathLike, plot
         "stable_features": [row["feature"] for row in rows if row["passes"]],
         "cases": min(paired.ratings.shape[1] for paired in pairs),
         "left_out": max(paired.read_once + paired.read_partly for paired in pairs),
-        "text": " ".join([passing_text(rows), *map(_pairing_text, pairs)]),
+        "text": " ".join([passing_text(rows), *map(_pairing_text, pairs), *notes]),
         "csv": str(out),
         "plot": str(plot) if plot else None,
     }

@@ -32,7 +32,8 @@ def check_stability(
     for source, name in (column for own in columns for column in own):
         wanted.setdefault(source, {})[name] = None
 
-    variation, values = Variation(case, lesion, count, seed), {}
+    variation = Variation(case, lesion, count, seed)
+    values: dict[tuple[str, str], np.ndarray] = {}
     for source, unique in wanted.items():
         names = list(unique)
         matrix = np.vstack([variation.perturbed(sources[source], names), variation.read(sources[source], names)])

@@ -15,6 +15,7 @@ from pydantic import BaseModel, FiniteFloat
 from RadReceptorLogic.agreement.pairing import Paired, pair_readings
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike, write_json
+from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.study.tables import folded
 from RadReceptorLogic.study.versioned import read_versioned
 
@@ -30,6 +31,7 @@ class Reading(BaseModel):
     version: int = 1
     case: str
     lesion: str
+    kind: LesionKind
     reader: str
     repeat: int
     image_means: dict[str, FiniteFloat]

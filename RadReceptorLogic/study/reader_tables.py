@@ -4,21 +4,25 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from RadReceptorLogic.agreement.pairing import Paired, pair_readings
+from RadReceptorLogic.agreement.pairing import Paired, kind_to_compare, pair_readings
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.study.tables import folded, meant_as_numbers, numbers, read_table
 
 NOT_FEATURES = ("lesion", "kind", "voxels", "reader")
 MAX_TABLES = 50
 
 
-def pair_tables(paths: Sequence[PathLike], id_column: str) -> Paired:
+def pair_tables(paths: Sequence[PathLike], id_column: str, kind: LesionKind | None = None) -> Paired:
     """A patient with several rows needs a `lesion` column that tells them apart."""
     if not 2 <= len(paths) <= MAX_TABLES:
         raise InputError(f"An ICC needs 2 to {MAX_TABLES} tables. Give one for each reader or repeat reading.")
     roles = [f"table {number}" for number in range(1, len(paths) + 1)]
     tables = [read_table(path, id_column, role=role) for path, role in zip(paths, roles, strict=True)]
+    kind, notes = kind_to_compare(tables[0].get("kind", ()), kind)
+    if notes:
+        tables = [table[table["kind"] == kind].copy() if "kind" in table else table for table in tables]
     ids = [table.pop(id_column).map(folded) for table in tables]
     repeated = {patient for column in ids for patient in column[column.duplicated()]}
 
@@ -34,7 +38,7 @@ def pair_tables(paths: Sequence[PathLike], id_column: str) -> Paired:
         readings.append(dict(zip(keys, numbers(table, [names[key] for key in shared], role), strict=True)))
     _check_leading_zeros(ids)
     unshared = len(numeric) - len(shared)
-    notes = [f"Left out for not being in every table: {unshared} of the features."] if unshared else []
+    notes += [f"Left out for not being in every table: {unshared} of the features."] if unshared else []
     return pair_readings(readings, [spellings[0][key] for key in shared], notes)
 
 

@@ -1,6 +1,7 @@
 """`radreceptor icc`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,6 +21,7 @@ import click
     help="For a study folder: between readers, within one, or the lower of the two.",
 )
 @click.option("--reader", metavar="NAME", help="For a study folder: whose repeats to compare.")
+@click.option("--kind", type=click.Choice(["tumour", "node"]), help="Which to compare, given both.  [default: tumour]")
 def command(
     tables: tuple[str, ...],
     id_column: str | None,
@@ -29,6 +31,7 @@ def command(
     plot: str | None,
     comparison: str,
     reader: str | None,
+    kind: Any,
 ) -> None:
     """Each feature's agreement between readings.
 
@@ -37,9 +40,9 @@ def command(
     from RadReceptorLogic.jobs.agreement import compare_tables, evaluate_study
 
     if len(tables) == 1 and Path(tables[0]).is_dir():
-        result = evaluate_study(tables[0], comparison, form, cutoff, reader=reader, out=out, plot=plot)
+        result = evaluate_study(tables[0], comparison, form, cutoff, reader=reader, kind=kind, out=out, plot=plot)
     elif id_column:
-        result = compare_tables(tables, id_column, out, form, cutoff, plot)
+        result = compare_tables(tables, id_column, out, form, cutoff, plot, kind)
     else:
         raise click.UsageError("Name the column that identifies each case, with --id.")
     click.echo(result["text"])

@@ -1,0 +1,1 @@
+"""Measuring every case of a cohort, in parallel and resumably."""

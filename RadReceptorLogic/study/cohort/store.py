@@ -1,0 +1,68 @@
+"""Finished cases on disk, so that a batch can be resumed and need not hold the cohort in memory."""
+
+import hashlib
+import json
+import shutil
+import zipfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from RadReceptorLogic.files import replacing
+from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
+from RadReceptorLogic.study.cohort.entry import Entry
+from RadReceptorLogic.study.cohort.measuring import CaseFeatures, LesionFeatures
+from RadReceptorLogic.study.cohort.request import Request
+
+LAYOUT_VERSION = 1
+
+
+class Store:
+    """A case's file is named by a digest of all that its values depend on, so a stale one is never found."""
+
+    def __init__(self, out: Path, request: Request) -> None:
+        self.folder = out / ".cases"
+        self._settings = _digest(LAYOUT_VERSION, FEATURE_DEFINITIONS, request.model_dump_json())
+
+    def path_of(self, entry: Entry) -> Path:
+        return self.folder / f"{_digest(self._settings, entry.patient, entry.cells, entry.file_states())}.npz"
+
+    def keep_only(self, paths: Iterable[Path]) -> None:
+        """Remove stale cases, and what a killed run left half-written."""
+        for path in set(self.folder.glob("*.npz")).difference(paths):
+            path.unlink(missing_ok=True)
+        for path in self.folder.glob(".writing-*"):
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def save_case(path: Path, case: CaseFeatures) -> None:
+    matrices = [matrix for one in case.lesions for groups in one.values.values() for matrix in groups.values()]
+    lesions = [
+        vars(one) | {"values": {kind: list(groups) for kind, groups in one.values.items()}} for one in case.lesions
+    ]
+    with replacing(path) as scratch:
+        np.savez(scratch, *matrices, case=json.dumps(vars(case) | {"lesions": lesions}))
+
+
+def load_case(path: Path) -> CaseFeatures:
+    with path.open("rb") as stream, np.load(stream) as stored:
+        case = CaseFeatures(**json.loads(stored["case"].item()))
+        matrices = iter([stored[f"arr_{index}"] for index in range(len(stored) - 1)])
+    lesions = [LesionFeatures(**fields) for fields in vars(case)["lesions"]]
+    for lesion in lesions:
+        lesion.values = {kind: {key: next(matrices) for key in keys} for kind, keys in lesion.values.items()}
+    return replace(case, lesions=lesions)
+
+
+def is_stored(path: Path) -> bool:
+    try:
+        load_case(path)
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        return False
+    return True
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
