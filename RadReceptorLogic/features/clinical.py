@@ -82,6 +82,8 @@ class _Variables:
     @cached_property
     def _curve(self) -> time_curve.TimeCurve:
         phases = LesionPhases.of(self._case, self._lesion)
+        if problem := phases.order_problem():
+            raise InputError(problem)
         self.notes += phases.left_out_notes()
         return time_curve.time_curve(phases.curves.mean(axis=0), phases.series.times_s)
 

@@ -86,7 +86,7 @@ def lesion_curve(case: Case, lesion: Lesion, thresholds: FtvThresholds = FtvThre
     """The mean curve with its BI-RADS type, and the FTV in the lesion's bounding box, as JSON values."""
     phases = LesionPhases.of(case, lesion)
     curve = time_curve(phases.curves.mean(axis=0), phases.series.times_s)
-    curve["notes"] += phases.left_out_notes()
+    curve["notes"] += filter(None, [phases.order_problem(), *phases.left_out_notes()])
     return {**curve, "ftv": functional_tumour_volume(phases.series, phases.placed.box, thresholds)}
 
 

@@ -16,9 +16,8 @@ def _words(*patterns: str) -> re.Pattern[str]:
 _MASK = _words("masks?", "seg", "segmentations?", "labels?", "labelmap", "roi", "voi", "outlines?", "rtstruct")
 _TUMOUR = _words("tumou?rs?", "lesions?", "mass", "gtvp?", "cancer", "carcinoma", "neoplasm")
 _DERIVED = _words(
-    r"sub(?:tract\w*|s)?", "mips?", "sdyn", "sthrive", "ser", "pe", "loc", "locali[sz]er", "scout", "survey",
-    "calibration", "eadc", "exp", "exponential", "fa", "colfa", "calc", "wash ?(?:in|out)", "ttp", "enhancement",
-    "influence", "mpr",
+    r"sub(?:tract\w*|s)?", "mips?", "sdyn", "sthrive", r"ser(?! ?\d)", "pe", "loc", "locali[sz]er", "scout", "survey",
+    "calibration", "eadc", "exp", "exponential", r"fa(?! ?\d)", "colfa", "calc", "wash ?(?:in|out)", "ttp", "mpr",
 )  # fmt: skip
 _SEQUENCES: dict["SequenceName", re.Pattern[str]] = {
     "ADC": _words("d?adc(?:map)?", "apparent diffusion"),
@@ -38,7 +37,8 @@ _B_VALUE = re.compile(r"(?<![a-z])b(?: ?val(?:ue)?)? ?(0|[1-9]\d{0,2}0)(?!\d)")
 
 
 def _plain(name: str) -> str:
-    """Lower-case words with single spaces between them."""
+    """Lower-case words with single spaces between them, without a BIDS subject, which would read as a subtraction."""
+    name = re.sub(r"^sub-[A-Za-z0-9]+_", "", name)
     return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)).lower()
 
 
@@ -53,6 +53,8 @@ def guess_sequence(name: str) -> "SequenceName | None":
 def named_sequence(name: str) -> "SequenceName | None":
     """The sequence that a name mentions, even if it is the name of a mask."""
     plain = _plain(name)
+    if re.search(r"(?<![a-z])(?:dce|dyn)", plain):
+        plain = re.sub(r"\bt2\b", "", plain)  # Here it is a time point.
     named = next((sequence for sequence, words in _SEQUENCES.items() if words.search(plain)), None)
     return named or ("DWI" if named_b_value(name) is not None else None)
 

@@ -14,6 +14,7 @@ from RadReceptorLogic.imaging.regridding import same_grid, voxels_in_box
 MARGIN_VOXELS = 2
 DARKEST_BASELINE = 0.05
 """A voxel darker than this share of the lesion's median before contrast has no meaningful enhancement."""
+UNCHANGED, CLEARLY_ENHANCED = 0.1, 0.5
 NO_TIMES = "The times of the DCE phases are unknown. Enter them, in seconds after injection (--times)."
 
 
@@ -91,6 +92,17 @@ class LesionPhases:
         if not curves.size:
             raise InputError("The lesion has no signal before contrast. Give the original phases, not subtractions.")
         return curves
+
+    def order_problem(self) -> str | None:
+        """Phases in the wrong order, or two before contrast, show in the lesion's mean curve."""
+        mean = self.curves.mean(axis=0)
+        rise = mean[1:] / mean[0] - 1
+        if rise.min() < -UNCHANGED or (rise[0] < UNCHANGED and rise.max() > CLEARLY_ENHANCED):
+            return (
+                "The lesion does not enhance from DCE phase 0 to phase 1 as it should. "
+                "Check that the phases are in order, and that only the first is before contrast."
+            )
+        return None
 
     def left_out_notes(self) -> list[str]:
         total = np.count_nonzero(self.inside)

@@ -84,6 +84,8 @@ def read_case_folder(
     _check_phases(files.images.get("DCE", []) if "DCE" not in given else [])
     read = _read_images({**files.images, **given}, times_s, b_values)
     dicom_masks: list[Path] = []
+    if not read and any(map(volume_suffix, files.unknown)):
+        raise InputError("The files' names say no sequence. Name them dce0, dce1, t2, dwi_b800, adc and mask.")
     if not files.images or series_numbers:
         from RadReceptorLogic.imaging import dicom
 

@@ -16,6 +16,7 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.metaimage import check_packed_voxels
 from RadReceptorLogic.imaging.nifti import read_nifti_frames
 
 IMAGE_IO = {
@@ -75,7 +76,9 @@ class VolumeFile:
     def open(cls, path: PathLike, role: str) -> "VolumeFile":
         path = existing(path, role)
         reader = _read_header(path, role)
-        header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+        # Bytes that are not UTF-8 arrive as surrogates, which no file or label can take.
+        keys = filter(str.isprintable, reader.GetMetaDataKeys())
+        header = {key: reader.GetMetaData(key).encode(errors="replace").decode() for key in keys}
         if reader.GetImageIO() == "NrrdImageIO":
             header |= _nrrd_axis_fields(path)
         size = (*reader.GetSize(), 1, 1)[:3]
@@ -92,8 +95,10 @@ class VolumeFile:
         try:
             if self._reader.GetImageIO() == "NiftiImageIO":
                 return read_nifti_frames(self.path, self._reader, self.size, self.frame_count)
+            if self._reader.GetImageIO() == "MetaImageIO":
+                check_packed_voxels(self.path)
             image = self._reader.Execute()
-        except (RuntimeError, ValueError, EOFError, zlib.error, gzip.BadGzipFile):
+        except (RuntimeError, ValueError, EOFError, FileNotFoundError, zlib.error, gzip.BadGzipFile):
             raise _unreadable(self.role) from None
         if image.GetDimension() == 2:
             image = sitk.JoinSeries(image)

@@ -19,7 +19,9 @@ def curve_png(curve: TimeCurve) -> bytes:
     if curve["curve_type"] and (initial := curve["initial_phase"]):
         level, spread = percent[initial], (100 + percent[initial]) * PLATEAU_PERCENT / 100
         span = [times[initial], times[-1]]
-        axes.fill_between(span, level - spread, level + spread, color=BAND_COLOUR, alpha=0.2, lw=0, label="Plateau range")
+        axes.fill_between(
+            span, level - spread, level + spread, color=BAND_COLOUR, alpha=0.2, lw=0, label="Plateau range"
+        )
         axes.legend(loc="lower right", fontsize=7, frameon=False)
     if curve["times_s"] is None:
         axes.set_xticks(times)

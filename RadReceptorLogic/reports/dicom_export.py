@@ -68,7 +68,9 @@ def _source_frame(source: Source | dicom.Choice) -> tuple[SequenceName, dicom.Fo
         raise InputError("It is unclear which DICOM series the outlines belong to. Give the files of one series.")
     sequence: SequenceName = "DCE" if "DCE" in choice else next(iter(choice))
     frames = [(found, stack) for found in choice[sequence] for stack in found.stacks]
-    found, stack = frames[min(1, len(frames) - 1)]
+    # Sizes are measured on the first frame's grid, so the second serves only if it shares that.
+    grids = [(found.layout, found.size, stack[0].position_mm) for found, stack in frames[:2]]
+    found, stack = frames[grids.count(grids[0]) - 1]
     if found.problem:
         raise InputError(f"The source series cannot be used. {found.problem}")
     return sequence, found, stack

@@ -12,7 +12,7 @@ from RadReceptorLogic.models.result import CaseResult, LesionResult, Prediction
 PRODUCT = "RadReceptor"
 SCHEME = "99RADRECEPTOR"
 PREDICTION = Code("prediction", SCHEME, "Radiomic prediction with its validation")
-RATE = Code("rate", SCHEME, "Rate of the target among validation patients like this one")
+RATE = Code("rate", SCHEME, "Validated rate of the target in patients like this one")
 AUC = Code("auc", SCHEME, "Validated area under the ROC curve")
 REVIEW = Code("review", SCHEME, "Review of the outline")
 FINDINGS = {"tumour": codes.SCT.Neoplasm, "node": Code("59441001", "SCT", "Lymph node")}
@@ -54,9 +54,12 @@ def _group(
         (codes.SCT.Volume, result["volume_mm3"], codes.UCUM.CubicMillimeter),
         (codes.SCT.LongAxis, result["diameter_mm"], codes.UCUM.Millimeter),
     ]
+    source_series = hd.sr.SourceSeriesForSegmentation(seg.ReferencedSeriesSequence[0].SeriesInstanceUID)
     group = hd.sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
         tracking_identifier=hd.sr.TrackingIdentifier(segment.tracking_uid, segment.tracking_id),
-        referenced_segment=hd.sr.ReferencedSegment.from_segmentation(seg, number),
+        referenced_segment=hd.sr.ReferencedSegment(
+            seg.SOPClassUID, seg.SOPInstanceUID, number, source_series=source_series
+        ),
         finding_type=FINDINGS[lesion.kind],
         measurements=[hd.sr.Measurement(name, value, unit) for name, value, unit in sizes if value is not None],
     )

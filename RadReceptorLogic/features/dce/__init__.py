@@ -46,6 +46,16 @@ def measure_chicago(case: Case, lesion: Lesion, names: Iterable[str] | None = No
     notes = phases.left_out_notes() if any(code[0] in "KE" or code == "S4" for code in values) else []
     if phases.placed.regridded:
         notes.append("The outline lies on another grid than DCE and was aligned by physical position.")
-    flat = "The outline is 2D, in one slice only, and these features are 3D. Outline every slice of the lesion."
-    degenerate = dict.fromkeys(values, flat) if 1 in phases.placed.inside.shape else {}
-    return Measurement(values, missing, degenerate, ENGINE, tuple(notes))
+    return Measurement(values, missing, _degenerate(phases, values), ENGINE, tuple(notes))
+
+
+def _degenerate(phases: LesionPhases, codes: Iterable[str]) -> dict[str, str]:
+    if 1 in phases.placed.inside.shape:
+        flat = "The outline is 2D, in one slice only, and these features are 3D. Outline every slice of the lesion."
+        return dict.fromkeys(codes, flat)
+    of_signal = [code for code in codes if code[0] in "MTKE" or code == "S4"]
+    try:
+        problem = phases.order_problem() if of_signal else None
+    except InputError as error:
+        problem = str(error)
+    return dict.fromkeys(of_signal, problem) if problem else {}

@@ -1,7 +1,8 @@
 """Fuzzy c-means with fuzziness 2 on voxels' curves, without randomness."""
 
 import numpy as np
-from numba import njit
+
+from RadReceptorLogic.features.kernels.compiling import kernel, summing_kernel
 
 VOXELS_A_CLASS = 80
 MAX_CLASSES = 200
@@ -29,7 +30,7 @@ def fuzzy_c_means(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return prototypes.T, np.bincount(_nearest(distinct, prototypes), repeats, classes)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@summing_kernel
 def _squared_distances(curve: np.ndarray, prototypes: np.ndarray, out: np.ndarray) -> None:
     out[:] = ON_A_PROTOTYPE
     for phase in range(len(curve)):
@@ -38,7 +39,7 @@ def _squared_distances(curve: np.ndarray, prototypes: np.ndarray, out: np.ndarra
             out[one] += (prototypes[phase, one] - signal) ** 2
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@summing_kernel
 def _moved(curves: np.ndarray, repeats: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
     """One round. Prototypes are columns, so that the inner loops run over classes."""
     phases, classes = prototypes.shape
@@ -63,7 +64,7 @@ def _moved(curves: np.ndarray, repeats: np.ndarray, prototypes: np.ndarray) -> n
     return sums
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _nearest(curves: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
     nearest, squares = np.empty(len(curves), np.int64), np.empty(prototypes.shape[1])
     for voxel in range(len(curves)):

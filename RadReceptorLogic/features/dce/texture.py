@@ -35,11 +35,11 @@ def haralick(phases: LesionPhases) -> Values:
     from RadReceptorLogic.features.kernels.glcm import summed_features
 
     measures = summed_features(grey_levels(phases))
+    if not measures.get("SumSquares"):
+        raise InputError("Too few of the lesion's voxels touch each other for a texture. Check the outline.")
     values = {code: measures[name] * (math.log(2) if "Entropy" in name else 1) for code, name in MEASURES.items()}
     mutual_information = -values["T8"] * values["T6"] / (2 + values["T8"])
     values["T9"] = math.sqrt(max(1 - math.exp(-2 * mutual_information), 0))
-    if not (values["T14"] > 0 and all(map(math.isfinite, values.values()))):
-        raise InputError("Too few of the lesion's voxels touch each other for a texture. Check the outline.")
     return dict(values)
 
 

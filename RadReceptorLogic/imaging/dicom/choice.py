@@ -91,7 +91,8 @@ def _dynamic_run(candidates: Sequence[FoundSeries]) -> list[FoundSeries]:
 def _from_last_pre_contrast(run: list[FoundSeries]) -> list[FoundSeries]:
     """A run has one pre-contrast phase. Earlier scans with the same settings, as to check fat suppression, go."""
     named_pre = [index for index, one in enumerate(run) if guess.is_pre_contrast(one.description)]
-    return run[max(named_pre, default=0) :]
+    whole = [index for index, one in enumerate(run) if one.frames > 2 and not guess.is_post_contrast(one.description)]
+    return run[max(named_pre or whole[:1], default=0) :]
 
 
 def _phases(run: Sequence[FoundSeries]) -> int:

@@ -86,6 +86,10 @@ def found_series(planes: Sequence[Plane], tags: Tags) -> FoundSeries:
         for index, plane in zip(indices, planes, strict=True):
             by_slice[index].append(plane)
         stacks = tuple(zip(*(sorted(repeats, key=_frame_order) for repeats in by_slice), strict=True))
+        if len({_frame_order(plane) for plane in by_slice[0]}) < len(stacks):
+            problem = (
+                "Nothing in its files puts its frames in order. Export it again with its times, or as one file a phase."
+            )
     description = str(tags.get("SeriesDescription", "ProtocolName", default=""))
     return FoundSeries(0, description, tags, layout, planes[0].component, stacks, spacing_mm, problem)
 

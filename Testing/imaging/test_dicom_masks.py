@@ -1,0 +1,81 @@
+import numpy as np
+import pydicom
+import pytest
+import SimpleITK as sitk
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.geometry import place
+from RadReceptorLogic.imaging.reading import read_case, read_case_folder, read_image, read_lesions
+from support.ball import ball
+from support.dicom_study import item, voxels_of, write_series
+
+
+def on(image, lesion):
+    placed, voxels = place(lesion.outline, image), np.zeros(image.GetSize()[::-1], bool)
+    voxels[placed.box] = placed.inside
+    return voxels
+
+
+def write_rtstruct(path, polygons):
+    contours = [item(ContourGeometricType="CLOSED_PLANAR", ContourData=np.ravel(one).tolist()) for one in polygons]
+    dataset = item(
+        SOPClassUID=pydicom.uid.RTStructureSetStorage,
+        SOPInstanceUID="1.2.3",
+        Modality="RTSTRUCT",
+        StructureSetROISequence=[item(ROINumber=7, ROIName="Lymph node")],
+        ROIContourSequence=[item(ReferencedROINumber=7, ContourSequence=contours)],
+    )
+    dataset.save_as(path, implicit_vr=True, enforce_file_format=True)
+    return path
+
+
+def square(low, high, z):
+    return np.array([[low, low, z], [high, low, z], [high, high, z], [low, high, z]], float)
+
+
+def test_overlapping_dicom_segments_equal_the_label_maps_they_were_made_from(data):
+    folder = data / "images/formats/dicom_seg_overlap"
+    image, lesions = read_image(folder / "ct-3slice"), read_lesions(folder / "partial_overlaps.dcm")
+    layers = [sitk.GetArrayFromImage(sitk.ReadImage(path)) for path in sorted(folder.glob("*.nrrd"))]
+    expected = {(layer == label).tobytes() for layer in layers for label in np.unique(layer)[1:]}
+    assert {on(image, lesion).tobytes() for lesion in lesions} == expected
+    assert [lesion.name for lesion in lesions] == ["GREEN", "ORANGE", "PURPLE", "LIGHT_BLUE", "DARK_BLUE"]
+
+
+def test_a_real_rtstruct_fills_the_voxels_of_its_reference_mask(data):
+    folder = data / "images/formats/rtstruct_mr"
+    case = read_case(t2=folder / "dicom/image", mask=folder / "dicom/mask/RS.dcm")
+    reference = read_image(folder / "nifti/mask/mask.nii.gz")
+    ours, theirs = on(reference, case.lesions[0]), sitk.GetArrayFromImage(reference) > 0
+    assert np.count_nonzero(ours != theirs) == 0
+
+
+def test_a_study_s_only_structure_set_gives_its_lesion(data):
+    case = read_case_folder(data / "images/formats/rtstruct_mr/dicom", series_numbers={"T2WI": [1]})
+    assert [lesion.name for lesion in case.lesions] == ["GTV_Mass_MR_T1"]
+
+
+def test_a_contour_within_another_is_a_hole(tmp_path):
+    image = ball()[0]
+    path = write_rtstruct(tmp_path / "rs", [square(*sides, z) for z in (4, 6) for sides in ((1.5, 11.5), (4.5, 6.5))])
+    (lesion,) = read_lesions(path, image)
+    expected = np.zeros((16, 32, 32), bool)
+    expected[2:4, 2:12, 2:12], expected[2:4, 5:7, 5:7] = True, False
+    np.testing.assert_array_equal(on(image, lesion), expected)
+    assert lesion.kind == "node"
+
+
+def test_contours_drawn_in_another_plane_keep_their_volume(tmp_path):
+    path = write_rtstruct(tmp_path / "rs", [square(5, 15, x)[:, ::-1] for x in (8, 11, 14, 17)])
+    outline = read_lesions(path, ball()[0])[0].outline
+    assert sitk.GetArrayFromImage(outline).sum() * np.prod(outline.GetSpacing()) == pytest.approx(1200, rel=0.03)
+    with pytest.raises(InputError, match="Give its image"):
+        read_lesions(path)
+
+
+def test_a_mask_of_another_examination_or_an_image_as_mask_is_refused(data, tmp_path):
+    slices = write_series(tmp_path, "t2", [voxels_of(0)])
+    with pytest.raises(InputError, match="another examination"):
+        read_case(t2=tmp_path, mask=data / "images/formats/dicom_seg_overlap/partial_overlaps.dcm")
+    with pytest.raises(InputError, match="cannot be read as a segmentation"):
+        read_lesions(slices[0])

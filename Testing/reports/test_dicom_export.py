@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import highdicom as hd
+import numpy as np
+import pydicom
+import pytest
+import SimpleITK as sitk
+from pydicom.sr.codedict import codes
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Lesion
+from RadReceptorLogic.imaging.geometry import cropped_outline
+from RadReceptorLogic.imaging.reading import read_case_folder, read_lesions
+from RadReceptorLogic.imaging.regridding import same_grid
+from RadReceptorLogic.jobs.prediction import predict_case
+from RadReceptorLogic.reports.dicom_export import export_dicom
+from RadReceptorLogic.reports.dicom_report import AUC, PREDICTION, RATE
+from support.dicom_study import PATIENT, real_study, voxels_of, write_enhanced, write_series
+
+PHASES = [voxels_of(seed, (8, 9, 7)) for seed in range(2)]
+
+
+def small_case(folder, enhanced=False):
+    """A tumour, and a node that overlaps it and has a part three slices away."""
+    if enhanced:
+        write_enhanced(folder / "a.dcm", "dyn", PHASES, ["20200101100000", "20200101100100"])
+    else:
+        write_series(folder, "dyn", PHASES, {"AcquisitionTime": ["100000", "100100"]})
+    case, inside = read_case_folder(folder), np.zeros((2, 8, 9, 7), bool)
+    inside[0, 1:4, 2:6, 1:5] = inside[1, 2:4, 4:8, 3:6] = inside[1, 7, 4:6, 3:5] = True
+    tumour, node = (cropped_outline(one, case.frame("DCE")) for one in inside)
+    return replace(case, lesions=(Lesion("a", "肿瘤\\" + "ğ" * 70, tumour), Lesion("b", "Axilla", node, "node")))
+
+
+def test_the_real_case_reads_back_with_its_voxels_sizes_and_validated_predictions(data, tmp_path):
+    folder, mask = real_study(data, tmp_path / "study"), data / "images/ucsf-br-06/mask_ftv_largest.nii.gz"
+    case = read_case_folder(folder, mask=mask)
+    result = predict_case(case, stability=False)
+    seg_path, report_path = export_dicom(folder, case.lesions, result, tmp_path / "out")
+
+    seg = hd.seg.segread(seg_path)
+    headers = [pydicom.dcmread(path, stop_before_pixels=True) for path in folder.glob("*/*orig/*")]
+    early = sorted(
+        (one for one in headers if one.ContentTime == "103238"), key=lambda one: -one.ImagePositionPatient[0]
+    )
+    voxels = seg.get_pixels_by_source_instance(
+        [one.SOPInstanceUID for one in early], assert_missing_frames_are_empty=True
+    )
+    np.testing.assert_array_equal(voxels[..., 0], sitk.GetArrayFromImage(sitk.ReadImage(mask)))
+    assert seg.ReferencedSeriesSequence[0].SeriesInstanceUID == early[0].SeriesInstanceUID
+
+    report = hd.sr.srread(report_path)
+    (group,) = report.content.get_volumetric_roi_measurement_groups()
+    assert (report.StudyInstanceUID, report.ContentTemplateSequence[0].TemplateIdentifier) == (
+        seg.StudyInstanceUID,
+        "1500",
+    )
+    assert group.referenced_segment.referenced_sop_instance_uid == seg.SOPInstanceUID
+    assert group.get_measurements(codes.SCT.Volume)[0].value == pytest.approx(voxels.sum() * 0.703125**2 * 2)
+    items = hd.sr.utils.find_content_items(group[0], name=PREDICTION)
+    assert items
+    for item, prediction in zip(items, result["lesions"][0]["predictions"], strict=True):
+        assert all(prediction[part] in item.value for part in ("headline", "validation", "population"))
+        figures = {figure.name.value: figure.value for figure in item.ContentSequence}
+        assert figures[AUC.value] == pytest.approx(prediction["auc"])
+        assert figures.get(RATE.value) == pytest.approx(prediction["rate"])
+
+
+@pytest.mark.parametrize("enhanced", [False, True])
+def test_overlapping_lesions_keep_their_voxels_kinds_and_patient(tmp_path, enhanced):
+    case = small_case(tmp_path, enhanced)
+    paths = export_dicom(tmp_path, case.lesions, predict_case(case, stability=False), tmp_path / "out")
+    read = read_lesions(paths[0])
+    for before, after in zip(case.lesions, read, strict=True):
+        assert (after.kind, sitk.Hash(after.outline)) == (before.kind, sitk.Hash(before.outline))
+        assert same_grid(after.outline, before.outline)
+    assert read[0].name.startswith("肿瘤/ğğ")
+    assert [pydicom.dcmread(path).PatientName for path in paths] == [PATIENT] * 2
+
+
+def test_a_preview_or_a_result_for_other_outlines_is_not_exported(tmp_path):
+    case = small_case(tmp_path)
+    result = predict_case(case, stability=False)
+    edited = (replace(case.lesions[0], outline=case.lesions[1].outline), case.lesions[1])
+    for lesions, given in ((edited, result), (case.lesions[:1], result), (case.lesions, result | {"preview": True})):
+        with pytest.raises(InputError, match="Predict again"):
+            export_dicom(tmp_path, lesions, given, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
