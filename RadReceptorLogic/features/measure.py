@@ -71,10 +71,13 @@ def default_sources(case: Case, protocol: ProtocolLike) -> list[Source]:
 
 def warm_up() -> None:
     """Load the kernels, compiling them if this is their first use, so that the next measurement is instant."""
+    from RadReceptorLogic.features.dce.clustering import fuzzy_c_means
+
     image = sitk.GetImageFromArray(np.arange(512, dtype=np.float32).reshape(8, 8, 8) % 7)
-    for content in ({"imageType": {"Wavelet": {}}}, "ki67"):
-        protocol = load_protocol(content)
+    # Wavelets are compiled once for single precision, which a plain protocol keeps, and once for double.
+    for protocol in (load_protocol({"imageType": {"Wavelet": {}}}), load_protocol("ki67")):
         measure_image(image, image > 2, protocol, protocol.plan(), "kernels")
+    fuzzy_c_means(np.array([[1.0, 2.0], [1.0, 3.0]]))
 
 
 def measure_image(

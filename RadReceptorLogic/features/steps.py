@@ -14,6 +14,7 @@ from RadReceptorLogic.features.settings import Settings
 from RadReceptorLogic.imaging.adc import adc_unit_factor
 from RadReceptorLogic.imaging.case import SequenceName
 from RadReceptorLogic.imaging.geometry import Placement, place
+from RadReceptorLogic.imaging.lesion_phases import check_covered
 from RadReceptorLogic.imaging.preparation import Memo, Volume, bias_corrected, oriented, rescaled
 
 
@@ -79,16 +80,10 @@ def _with_intensities(
 
 
 def check_placement(placed: Placement, settings: Settings, where: str) -> None:
-    if placed.outside_share:
-        raise InputError(
-            f"{max(placed.outside_share, 0.01):.0%} of the lesion lies outside {where}. "
-            "Check that outline and image belong to the same study, and that the image covers the lesion."
-        )
+    check_covered(placed, where)
     check_region_size(placed.inside.shape)
     count, dimensions = np.count_nonzero(placed.inside), sum(size > 1 for size in placed.inside.shape)
     size = f"The lesion has {count} voxel{'s' * int(count != 1)} on {where}"
-    if count == 0:
-        raise InputError(f"{size}: its outline is empty or finer than the voxels. Draw or enlarge the outline.")
     if dimensions < settings.minimumROIDimensions:
         form = ("", ", all in one line", ", all in one slice")[dimensions]
         raise InputError(f"{size}{form}, too few to measure. Enlarge the outline.")

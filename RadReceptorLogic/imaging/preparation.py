@@ -50,6 +50,13 @@ class Volume:
     def of(cls, image: sitk.Image, memo: Memo) -> "Volume":
         return cls(sitk.GetArrayViewFromImage(image), image.GetSpacing()[::-1], index_to_lps(image), memo)
 
+    def image_of(self, voxels: np.ndarray) -> sitk.Image:
+        """Other voxels in this volume's place."""
+        image = plain_image(voxels, self.spacing_mm)
+        image.SetOrigin(self.to_lps[:3, 3].tolist())
+        image.SetDirection((self.to_lps[:3, :3] / self.spacing_mm)[:, ::-1].ravel().tolist())
+        return image
+
 
 def plain_image(voxels: np.ndarray, spacing_mm: tuple[float, ...]) -> sitk.Image:
     """An image for filters to which only the spacing matters."""

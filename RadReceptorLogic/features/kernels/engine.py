@@ -1,6 +1,6 @@
 """The kernels as an engine: what they cover, and running them side by side. numba loads only when it is needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -40,7 +40,7 @@ def compute(region: Region, plan: Plan) -> Outcome:
     outcome = Outcome()
     tasks: list[Callable[[], None]] = [partial(_shape, region, plan.shape, outcome)] if plan.shape else []
     if plan.bands:
-        from RadReceptorLogic.features.kernels.texture import band_tasks
+        from RadReceptorLogic.features.kernels.bands import band_tasks
 
         tasks += band_tasks(region, plan, outcome)
     _run(tasks)
@@ -60,13 +60,21 @@ def _shape(region: Region, wanted: Wanted, outcome: Outcome) -> None:
 
 
 def _run(tasks: list[Callable[[], None]]) -> None:
-    if len(tasks) < 3:
-        for task in tasks:
-            task()
-        return
+    waiting = iter(tasks)
+    if len(tasks) < 2:
+        return _work_through(waiting)
     import numba
 
     # numba's count respects the process's CPU affinity, and NUMBA_NUM_THREADS, which joblib sets in its workers.
-    with ThreadPoolExecutor(min(numba.config.NUMBA_NUM_THREADS, len(tasks))) as pool:
-        for future in [pool.submit(task) for task in tasks]:
-            future.result()
+    threads = min(numba.config.NUMBA_NUM_THREADS, len(tasks))
+    with ThreadPoolExecutor(threads) as pool:
+        others = [pool.submit(_work_through, waiting) for _ in range(threads - 1)]
+        _work_through(waiting)
+        for other in others:
+            other.result()
+    return None
+
+
+def _work_through(waiting: Iterator[Callable[[], None]]) -> None:
+    for task in waiting:
+        task()

@@ -33,43 +33,58 @@ class BandReader:
         return (_laplacian(self._region, band) if band.sigma_mm else self._region.read(box))[self._region.placed.inside]
 
     def _wavelet(self, band: Band) -> np.ndarray:
-        source, filtered = self._window.ravel(), np.empty(self._window.size, self._window.dtype)
-        length, moved = source.size, 0
-        for letters in band.passes:
-            for letter, axis in zip(letters, band.settings.texture_axes, strict=True):
-                stride = self._window.strides[axis] // source.itemsize
-                length = _convolve(source, length, self._taps[letter], stride, filtered)
-                # A pass writes each result where its support begins.
-                source, moved = filtered, moved + (len(self._taps[letter]) // 2 - 1) * stride
-        return filtered.take(self._positions - moved)
+        strides = [self._window.strides[axis] // self._window.itemsize for axis in band.settings.texture_axes]
+        letters = np.array([letter == "H" for letter in "".join(band.passes)], np.uint8)
+        values = np.empty(len(self._positions), self._window.dtype)
+        _filter(
+            self._window.ravel(), self._taps, letters, np.array(strides * len(band.passes)), self._positions, values
+        )
+        return values
 
 
 @cache
-def _taps(wavelet: str, number_type: np.dtype) -> dict[str, np.ndarray]:
-    """From an impulse response, since PyWavelets' single-precision filters are not its double ones rounded."""
+def _taps(wavelet: str, number_type: np.dtype) -> tuple[tuple, tuple]:
+    """Low and high pass. From an impulse response: PyWavelets' single-precision taps are not its doubles rounded."""
     import pywt
 
     length = pywt.Wavelet(wavelet).dec_len
     impulse = np.zeros(length, number_type)
     impulse[length // 2] = 1
-    return dict(zip("LH", pywt.swt(impulse, wavelet, level=1)[0], strict=True))
+    low, high = pywt.swt(impulse, wavelet, level=1)[0]
+    return tuple(low), tuple(high)
 
 
 @kernel
-def _convolve(source: np.ndarray, length: int, taps: np.ndarray, stride: int, target: np.ndarray) -> int:
-    """Filter along one axis of a flattened array, perhaps in place, and return how much of the result is valid."""
-    length -= (len(taps) - 1) * stride
-    sums = np.zeros(512, source.dtype)
-    for first in range(0, length, len(sums)):
-        count = np.uint64(min(len(sums), length - first))
-        for n, tap in enumerate(taps):
-            start = np.uint64(first + (len(taps) - 1 - n) * stride)
-            for at in range(count):
-                sums[at] += tap * source[start + at]
-        for at in range(count):
-            target[np.uint64(first) + at] = sums[at]
-            sums[at] = 0
-    return length
+def _filter(
+    window: np.ndarray, taps: tuple, passes: np.ndarray, strides: np.ndarray, positions: np.ndarray, values: np.ndarray
+) -> None:
+    """Convolve a flattened array along one stride after another; the last time, only at the lesion's positions.
+
+    A pass writes each result where its support begins. Taps come as tuples, so that their loop is unrolled.
+    """
+    source, last = window, len(taps[0]) - 1
+    for n in range(len(passes) - 1):
+        chosen, stride = taps[passes[n]], np.uint64(strides[n])
+        target = np.empty(len(source) - last * strides[n], window.dtype)
+        for at in range(np.uint64(len(target))):
+            target[at] = _weighted_sum(source, at, stride, chosen)
+        source = target
+    moved = 0
+    for along in strides:
+        moved += last // 2 * along
+    chosen, stride = taps[passes[-1]], np.uint64(strides[-1])
+    for n in range(len(positions)):
+        values[n] = _weighted_sum(source, np.uint64(positions[n] - moved), stride, chosen)
+
+
+@kernel
+def _weighted_sum(source: np.ndarray, first: np.uint64, stride: np.uint64, taps: tuple) -> float:
+    """In PyWavelets' order and precision."""
+    last = len(taps) - 1
+    total = taps[0] * source[first + np.uint64(last) * stride]
+    for n in range(1, last + 1):
+        total += taps[n] * source[first + np.uint64(last - n) * stride]
+    return total
 
 
 def _laplacian(region: Region, band: Band) -> np.ndarray:

@@ -4,25 +4,17 @@ import math
 
 import numpy as np
 
-from RadReceptorLogic.features.kernels.compiling import averaged, kernel, record_type, summing_kernel
-from RadReceptorLogic.features.kernels.lattice import Levels
+from RadReceptorLogic.features.kernels.compiling import kernel, record_type, summing_kernel
 from RadReceptorLogic.features.names import DEFAULT_FEATURES
 
-_NAMES = DEFAULT_FEATURES["firstorder"]
-_RECORD = record_type(_NAMES)
-
-
-def features(values: np.ndarray, levels: Levels, shift: float, voxel_mm3: float) -> dict[str, float]:
-    records = np.zeros(1, _RECORD)
-    # numpy's own mean: in a nearly constant lesion, its last digit decides skewness and kurtosis.
-    mean = float(np.add.reduce(values)) / len(values)
-    _distribution(np.sort(values), mean, float(shift), voxel_mm3, records)
-    _histogram(levels.grid, levels.lattice.voxels, levels.top, records)
-    return averaged(records, _NAMES)
+NAMES = DEFAULT_FEATURES["firstorder"]
+RECORD = record_type(NAMES)
 
 
 @summing_kernel
-def _distribution(ordered: np.ndarray, mean: float, shift: float, voxel_mm3: float, records: np.ndarray) -> None:
+def measure(
+    ordered: np.ndarray, histogram: np.ndarray, mean: float, shift: float, voxel_mm3: float, f: np.void
+) -> None:
     count = len(ordered)
     low, high = _percentile(ordered, 0.1), _percentile(ordered, 0.9)
     energy = absolute = second = third = fourth = middle_sum = middle_count = middle_absolute = 0.0
@@ -42,7 +34,6 @@ def _distribution(ordered: np.ndarray, mean: float, shift: float, voxel_mm3: flo
         middle_absolute += np.float64((value >= low) & (value <= high)) * abs(value - middle_sum / middle_count)
     variance = second / count
 
-    f = records[0]
     f["10Percentile"] = low
     f["90Percentile"] = high
     f.Energy = energy
@@ -59,6 +50,11 @@ def _distribution(ordered: np.ndarray, mean: float, shift: float, voxel_mm3: flo
     f.Skewness = third / count / variance / math.sqrt(variance) if variance else 0.0
     f.TotalEnergy = energy * voxel_mm3
     f.Variance = variance
+    for at_level in histogram:
+        if at_level:
+            p = at_level / count
+            f.Entropy -= p * math.log2(p)
+            f.Uniformity += p * p
 
 
 @kernel
@@ -67,16 +63,3 @@ def _percentile(ordered: np.ndarray, share: float) -> float:
     below = int(position)
     lower, upper, part = ordered[below], ordered[min(below + 1, len(ordered) - 1)], position - below
     return lower + (upper - lower) * part if part < 0.5 else upper - (upper - lower) * (1 - part)
-
-
-@kernel
-def _histogram(grid: np.ndarray, voxels: np.ndarray, top: int, records: np.ndarray) -> None:
-    counts = np.zeros(top + 1, np.uint32)
-    for voxel in voxels:
-        counts[grid[voxel]] += 1
-    f = records[0]
-    for count in counts:
-        if count:
-            p = count / len(voxels)
-            f.Entropy -= p * math.log2(p)
-            f.Uniformity += p * p

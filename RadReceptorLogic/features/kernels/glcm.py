@@ -5,17 +5,12 @@ import math
 import numpy as np
 
 from RadReceptorLogic.features.kernels.compiling import averaged, kernel, record_type, summing_kernel
-from RadReceptorLogic.features.kernels.lattice import Lattice, Levels
+from RadReceptorLogic.features.kernels.lattice import Lattice
 from RadReceptorLogic.features.names import DEFAULT_FEATURES
 
-_NAMES = DEFAULT_FEATURES["glcm"]
-_RECORD = record_type(_NAMES)
+NAMES = DEFAULT_FEATURES["glcm"]
+RECORD = record_type(NAMES)
 _EPSILON = 2.0**-52
-
-
-def features(levels: Levels, with_mcc: bool) -> dict[str, float]:
-    """The mean over one matrix for each direction."""
-    return _over_matrices(levels, levels.lattice.pair_steps.reshape(-1, 1), with_mcc)
 
 
 def summed_features(levels: np.ndarray) -> dict[str, float]:
@@ -24,32 +19,27 @@ def summed_features(levels: np.ndarray) -> dict[str, float]:
     Empty if no two voxels touch. Entropies are in bits.
     """
     lattice = Lattice(levels > 0)
-    on_lattice = Levels(lattice, np.pad(levels, 1).astype(np.uint16, order="C").ravel(), int(levels.max()))
-    return _over_matrices(on_lattice, lattice.pair_steps.reshape(1, -1), True) if len(lattice.pair_steps) else {}
-
-
-def _over_matrices(levels: Levels, steps_by_matrix: np.ndarray, with_mcc: bool) -> dict[str, float]:
-    records = np.zeros(len(steps_by_matrix), _RECORD)
-    _measure(levels.grid, levels.lattice.voxels, levels.top, steps_by_matrix, with_mcc, records)
-    return averaged(records, _NAMES)
+    grid, records = np.pad(levels, 1).astype(np.uint16).ravel(), np.zeros(min(len(lattice.pair_steps), 1), RECORD)
+    histogram = np.bincount(grid[lattice.voxels]).astype(np.uint32)
+    measure(grid, lattice.voxels, histogram, lattice.pair_steps.reshape(1, len(lattice.pair_steps)), True, records)
+    return averaged(records, NAMES)
 
 
 @kernel
-def _measure(
-    grid: np.ndarray, voxels: np.ndarray, top: int, steps_by_matrix: np.ndarray, with_mcc: bool, records: np.ndarray
+def measure(
+    grid: np.ndarray, voxels: np.ndarray, histogram: np.ndarray, steps: np.ndarray, with_mcc: bool, records: np.ndarray
 ) -> None:
-    lowest = top
-    for voxel in voxels:
-        lowest = min(lowest, grid[voxel])
+    """Each record gets the features of one matrix, which counts the pairs at one row of `steps`."""
     for n in range(len(records)):
         # Pairs that leave the lesion are counted too, in column 0, which is quicker than testing for them.
-        pairs = np.zeros((top + 1, top + 1), np.uint32)
-        for step in steps_by_matrix[n]:
-            for voxel in voxels:
-                pairs[grid[voxel], grid[voxel + step]] += 1
+        pairs = np.zeros((len(histogram), len(histogram)), np.uint32)
+        for step in steps[n]:
+            ahead = grid[step:]
+            for at in range(len(voxels)):
+                pairs[grid[voxels[at]], ahead[voxels[at]]] += 1
         marginal = _formulas(pairs, records[n])
         if with_mcc:
-            records[n].MCC = _maximal_correlation(pairs, marginal) if lowest < top else 1.0
+            records[n].MCC = 1.0 if histogram[grid[voxels[0]]] == len(voxels) else _maximal_correlation(pairs, marginal)
 
 
 @kernel
@@ -126,72 +116,76 @@ def _maximal_correlation(pairs: np.ndarray, marginal: np.ndarray) -> float:
     The largest is 1, with the eigenvector sqrt(p(i)), and is subtracted. PyRadiomics' guard against division by zero
     shows in the sixth digit for rare levels of large lesions, so it is kept.
     """
-    used, size, total = np.zeros(len(marginal), np.uint32), 0, 0.0
+    used, size, total = np.zeros(len(marginal), np.uint32), 0, 0
     for level in range(1, len(marginal)):
         used[size] = level
         size += marginal[level] > 0
-    matrix, shares = np.zeros((size, size)), np.zeros(size)
+    padded = (size + 15) // 16 * 16  # Whole vector registers.
+    matrix, shares = np.zeros((padded, padded)), np.zeros(padded)
     for i in range(size):
         shares[i] = marginal[used[i]]
         for j in range(size):
-            matrix[i, j] = pairs[used[i], used[j]] + pairs[used[j], used[i]]
-            total += matrix[i, j]
+            count = pairs[used[i], used[j]] + pairs[used[j], used[i]]
+            matrix[i, j] = count
+            total += count
     for i in range(size):
-        for j in range(size):
+        for j in range(padded):
             independent = shares[i] * shares[j]
-            matrix[i, j] = (matrix[i, j] / total - independent) / math.sqrt(independent + _EPSILON)
-    return _largest_absolute_eigenvalue(matrix)
+            matrix[i, j] = (matrix[i, j] * (1 / total) - independent) / math.sqrt(independent + _EPSILON)
+    return _largest_absolute_eigenvalue(matrix, size)
 
 
 @summing_kernel
-def _largest_absolute_eigenvalue(matrix: np.ndarray) -> float:
+def _largest_absolute_eigenvalue(matrix: np.ndarray, size: int) -> float:
     """Lanczos' method on the square of a symmetric matrix, until the estimate stands still."""
-    size = len(matrix)
-    basis, diagonal, beside = np.zeros((size, size)), np.zeros(size), np.zeros(size)
-    vector, halfway = np.zeros(size), np.zeros(size)
+    diagonal, beside, work = np.zeros(4 * size), np.zeros(4 * size), np.zeros((4, len(matrix)))
+    earlier, vector, halfway, following = work[0], work[1], work[2], work[3]
     for i in range(size):
-        vector[i] = (i + 1) * (i + 1) * 0.6180339887498949 % 1 + 0.5  # Irregular, so as to hold every eigenvector.
-    length, estimate = math.sqrt(_dot(vector, vector)), 0.0
-    for step in range(size):
-        for i in range(size):
-            basis[step, i] = vector[i] / length
-        _multiply(matrix, basis[step], halfway)
-        _multiply(matrix, halfway, vector)
-        diagonal[step] = _dot(halfway, halfway)
-        for earlier in range(step, -1, -1):
-            overlap = _dot(basis[earlier], vector)
-            for i in range(size):
-                vector[i] -= overlap * basis[earlier, i]
-        length = beside[step] = math.sqrt(_dot(vector, vector))
-        exhausted = step == size - 1 or length <= 1e-9 * estimate + 1e-30
-        if exhausted or step % 2 == 0:
-            previous, estimate = estimate, _largest_tridiagonal_eigenvalue(diagonal[: step + 1], beside)
-            if exhausted or estimate - previous <= 1e-13 * estimate:
+        irregular = (i + 1) * (i + 1) * 0.6180339887498949  # So that the start holds some of every eigenvector.
+        following[i] = irregular - int(irregular) + 0.5
+    length, estimate = math.sqrt(_squared_length(following)), 0.0
+    for step in range(len(diagonal)):
+        for i in range(len(vector)):
+            earlier[i], vector[i] = vector[i], following[i] * (1 / length)
+        _multiply(matrix, size, vector, halfway)
+        _multiply(matrix, size, halfway, following)
+        along = diagonal[step] = _squared_length(halfway)
+        for i in range(len(vector)):
+            following[i] -= along * vector[i] + length * earlier[i]
+        length = beside[step] = math.sqrt(_squared_length(following))
+        exhausted = length <= 1e-9 * along + 1e-30
+        if exhausted or (step >= 6 and step % 2 == 0):
+            previous, estimate = estimate, _largest_tridiagonal_eigenvalue(diagonal, beside, step + 1)
+            if exhausted or estimate - previous <= 1e-12 * estimate:
                 break
     return math.sqrt(max(estimate, 0.0))
 
 
 @summing_kernel
-def _dot(one: np.ndarray, other: np.ndarray) -> float:
+def _squared_length(vector: np.ndarray) -> float:
     total = 0.0
-    for i in range(len(one)):
-        total += one[i] * other[i]
+    for i in range(len(vector)):
+        total += vector[i] * vector[i]
     return total
 
 
 @summing_kernel
-def _multiply(matrix: np.ndarray, vector: np.ndarray, product: np.ndarray) -> None:
-    for i in range(len(vector)):
-        total = 0.0
+def _multiply(matrix: np.ndarray, size: int, vector: np.ndarray, product: np.ndarray) -> None:
+    """Four rows at a time, which share each load of the vector."""
+    for block in range((size + 3) // 4):
+        i, a, b, c, d = 4 * block, 0.0, 0.0, 0.0, 0.0
         for j in range(len(vector)):
-            total += matrix[i, j] * vector[j]
-        product[i] = total
+            a += matrix[i, j] * vector[j]
+            b += matrix[i + 1, j] * vector[j]
+            c += matrix[i + 2, j] * vector[j]
+            d += matrix[i + 3, j] * vector[j]
+        product[i], product[i + 1], product[i + 2], product[i + 3] = a, b, c, d
 
 
 @kernel
-def _largest_tridiagonal_eigenvalue(diagonal: np.ndarray, beside: np.ndarray) -> float:
+def _largest_tridiagonal_eigenvalue(diagonal: np.ndarray, beside: np.ndarray, size: int) -> float:
     """Laguerre's method on the characteristic polynomial, which from above its roots falls straight to the largest."""
-    size, x = len(diagonal), 0.0
+    x = 0.0
     for i in range(size):
         x = max(x, (diagonal[i] + beside[i] + (beside[i - 1] if i else 0.0)) * (1 + 1e-9))
     for _ in range(100):
@@ -208,6 +202,6 @@ def _largest_tridiagonal_eigenvalue(diagonal: np.ndarray, beside: np.ndarray) ->
             second += slope * slope - bend
         fall = size / (first + math.sqrt(max((size - 1) * (size * second - first * first), 0.0)))
         x -= fall
-        if fall <= 1e-15 * x:
+        if fall <= 1e-14 * x:
             break
     return x

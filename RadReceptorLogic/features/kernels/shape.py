@@ -8,14 +8,14 @@ from functools import cache
 import numpy as np
 
 from RadReceptorLogic.features.kernels.compiling import kernel
+from RadReceptorLogic.features.kernels.lattice import with_border
 from RadReceptorLogic.resources import resource
 
 _PLANES = ("Maximum2DDiameterSlice", "Maximum2DDiameterColumn", "Maximum2DDiameterRow")
 
 
 def features(inside: np.ndarray, spacing_mm: tuple[float, ...], wanted: Collection[str]) -> dict[str, float]:
-    bordered = np.zeros([size + 2 for size in inside.shape], np.uint8)
-    bordered[1:-1, 1:-1, 1:-1] = inside
+    bordered = with_border(inside)
     values = _mesh_features(bordered, spacing_mm) | _axis_features(bordered, spacing_mm)
     for axis, name in enumerate(_PLANES):
         if name in wanted:
@@ -39,7 +39,7 @@ def _cube_cases() -> tuple[np.ndarray, np.ndarray]:
 def _mesh_features(bordered: np.ndarray, spacing_mm: tuple[float, ...]) -> dict[str, float]:
     areas, volumes = _cube_cases()
     cubes, voxel_mm3 = _cubes_by_case(bordered), math.prod(spacing_mm)
-    counts, position_sums = cubes[:, 3], cubes[:, :3]
+    counts, position_sums = cubes[:, 3].astype(float), cubes[:, :3].astype(float)
     area = float(counts @ np.sqrt(areas**2 @ np.square(np.divide(voxel_mm3, spacing_mm))).sum(axis=1))
     volume = float(counts @ volumes + np.einsum("ctx,cx->", areas, position_sums) / 3) * voxel_mm3
     return {
@@ -65,13 +65,17 @@ def _axis_features(bordered: np.ndarray, spacing_mm: tuple[float, ...]) -> dict[
 @kernel
 def _cubes_by_case(inside: np.ndarray) -> np.ndarray:
     """For each case, the sums of its cubes' k, j and i, and their number."""
-    cubes = np.zeros((256, 4))
+    cubes, cases = np.zeros((256, 4), np.int64), np.zeros(inside.shape[2] - 1, np.uint8)
     for k in range(inside.shape[0] - 1):
         for j in range(inside.shape[1] - 1):
-            case = 0
-            for i in range(inside.shape[2] - 1):
-                near, far = inside[k, j, i + 1] + 4 * inside[k, j + 1, i + 1], inside[k + 1, j, i + 1]
-                case = (case >> 1 & 0b01010101) | (near + 16 * far + 64 * inside[k + 1, j + 1, i + 1]) << 1
+            occupied = np.uint8(0)
+            for i in range(len(cases)):
+                near = inside[k, j, i] + 2 * inside[k, j, i + 1] + 4 * inside[k, j + 1, i] + 8 * inside[k, j + 1, i + 1]
+                far = inside[k + 1, j, i] + 2 * inside[k + 1, j, i + 1]
+                cases[i] = near + 16 * (far + 4 * inside[k + 1, j + 1, i] + 8 * inside[k + 1, j + 1, i + 1])
+                occupied = np.uint8(occupied | cases[i])
+            for i in range(len(cases) if occupied else 0):
+                case = cases[i]
                 if 0 < case < 255:
                     cubes[case, 0] += k
                     cubes[case, 1] += j
@@ -113,22 +117,30 @@ def _longest_in_planes(inside: np.ndarray, row_mm: float, column_mm: float) -> f
     A vertex lies halfway between each two neighbours that differ. Only the first and last of each row can be farthest.
     """
     planes, rows, columns = inside.shape
+    voxels, width = inside.reshape(-1), np.uint64(columns - 1)
     at_row, firsts, lasts, longest = np.zeros(2 * rows), np.zeros(2 * rows), np.zeros(2 * rows), 0.0
     for half_plane in range(1, 2 * planes - 2):
-        plane, between_planes, found = half_plane // 2, half_plane % 2, 0
+        between_planes, found = half_plane % 2, 0
         for half_row in range(1 + between_planes, 2 * rows - 2, 1 + between_planes):
-            row, between_rows = half_row // 2, half_row % 2
-            in_row = 1 - between_planes - between_rows
-            first, last = columns, -1
-            for i in range(columns - 1):
-                differs = inside[plane, row, i] != inside[plane + between_planes, row + between_rows, i + in_row]
-                first = min(first, i if differs else columns)
-                last = max(last, i if differs else -1)
-            if last >= 0:
-                at_row[found], firsts[found], lasts[found] = half_row / 2, first + in_row / 2, last + in_row / 2
+            in_row = 1 - between_planes - half_row % 2
+            here = np.uint64((half_plane // 2 * rows + half_row // 2) * columns)
+            there = here + np.uint64((between_planes * rows + half_row % 2) * columns + in_row)
+            any_vertex = np.uint8(0)
+            for i in range(width):
+                any_vertex = np.uint8(any_vertex | (voxels[here + i] ^ voxels[there + i]))
+            if any_vertex:
+                first, last = np.uint64(0), width - np.uint64(1)
+                while voxels[here + first] == voxels[there + first]:
+                    first += np.uint64(1)
+                while voxels[here + last] == voxels[there + last]:
+                    last -= np.uint64(1)
+                at_row[found] = half_row / 2 * row_mm
+                firsts[found], lasts[found] = (first + in_row / 2) * column_mm, (last + in_row / 2) * column_mm
                 found += 1
         for one in range(found):
+            longer = False  # Seldom so, and this test runs in vector registers, unlike a maximum.
             for other in range(found):
-                down, across = (at_row[one] - at_row[other]) * row_mm, (lasts[one] - firsts[other]) * column_mm
-                longest = max(longest, down * down + across * across)
+                longer |= (at_row[one] - at_row[other]) ** 2 + (lasts[one] - firsts[other]) ** 2 > longest
+            for other in range(found if longer else 0):
+                longest = max(longest, (at_row[one] - at_row[other]) ** 2 + (lasts[one] - firsts[other]) ** 2)
     return math.sqrt(longest)

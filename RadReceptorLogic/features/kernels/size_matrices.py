@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 
-from RadReceptorLogic.features.kernels.compiling import averaged, kernel, record_type
-from RadReceptorLogic.features.kernels.lattice import Levels
+from RadReceptorLogic.features.kernels.compiling import kernel, record_type
 
 _NAMES_BY_FORMULA = {
     "small": "{small}Emphasis",
@@ -29,97 +28,127 @@ _NAMES_BY_FORMULA = {
     "entropy": "{item}Entropy",
     "percentage": "{item}Percentage",
 }
-_RECORD = record_type(list(_NAMES_BY_FORMULA))
+RECORD = record_type(list(_NAMES_BY_FORMULA))
 
 
 def _names(**words: str) -> list[str]:
     return [name.format(**words) for name in _NAMES_BY_FORMULA.values()]
 
 
-_RUNS = _names(small="ShortRun", large="LongRun", unit="Run", size="RunLength", item="Run")
-_ZONES = _names(small="SmallArea", large="LargeArea", unit="Zone", size="SizeZone", item="Zone")
-_DEPENDENCES = _names(small="SmallDependence", large="LargeDependence", unit="", size="Dependence", item="Dependence")
-
-
-def run_features(levels: Levels) -> dict[str, float]:
-    lattice = levels.lattice
-    records = np.zeros(len(lattice.run_steps), _RECORD)
-    _runs(levels.grid, lattice.voxels, levels.top, lattice.run_steps, max(lattice.inside.shape), records)
-    return averaged(records, _RUNS)
-
-
-def zone_features(levels: Levels) -> dict[str, float]:
-    records = np.zeros(1, _RECORD)
-    _zones(levels.grid.copy(), levels.lattice.voxels, levels.top, levels.lattice.steps, levels.around[0], records)
-    return averaged(records, _ZONES)
-
-
-def dependence_features(levels: Levels) -> dict[str, float]:
-    records = np.zeros(1, _RECORD)
-    _dependences(levels.grid, levels.lattice.voxels, levels.top, levels.around[0], records)
-    return averaged(records, _DEPENDENCES)
+RUN_NAMES = _names(small="ShortRun", large="LongRun", unit="Run", size="RunLength", item="Run")
+ZONE_NAMES = _names(small="SmallArea", large="LargeArea", unit="Zone", size="SizeZone", item="Zone")
+DEPENDENCE_NAMES = _names(
+    small="SmallDependence", large="LargeDependence", unit="", size="Dependence", item="Dependence"
+)
 
 
 @kernel
-def _runs(grid: np.ndarray, voxels: np.ndarray, top: int, steps: np.ndarray, longest: int, records: np.ndarray) -> None:
-    so_far, lengths = np.zeros(len(grid), np.uint32), _counting_from_zero(longest + 1)
-    for n, step in enumerate(steps):
-        # Each voxel is counted at the length that its run has reached, which gives the runs of that length or more.
-        counts = np.zeros((longest + 1, top + 1), np.uint32)
-        for voxel in voxels:
-            level, before = grid[voxel], np.uint32(voxel - step)
-            length = np.uint32(so_far[before] * np.uint32(grid[before] == level) + np.uint32(1))
-            so_far[voxel] = length
-            counts[length, level] += 1
-        reached = 1
-        for j in range(1, longest):
-            longer = np.uint32(0)
-            for i in range(top + 1):
-                counts[j, i] -= counts[j + 1, i]
-                longer = np.uint32(longer | counts[j + 1, i])
-            if not longer:
-                break
-            reached = j + 1
-        _formulas(counts[: reached + 1], lengths, len(voxels), records[n])
-
-
-@kernel
-def _zones(
-    unvisited: np.ndarray, voxels: np.ndarray, top: int, steps: np.ndarray, alike: np.ndarray, records: np.ndarray
+def measure_runs(
+    grid: np.ndarray,
+    voxels: np.ndarray,
+    histogram: np.ndarray,
+    alike_before: np.ndarray,
+    steps: np.ndarray,
+    directions: np.ndarray,
+    longest: int,
+    records: np.ndarray,
 ) -> None:
-    queue, row_of_size = np.zeros(len(voxels) + 1, np.uint32), np.zeros(len(voxels) + 1, np.uint32)
-    # Zones of different sizes cannot be many: 1 + 2 + ... + n voxels would be needed for n of them.
+    """Every voxel is first taken for a run of one. Each that continues a run then makes that run one longer."""
+    continuing, earlier_in_run = np.empty(len(voxels) + 1, np.uint32), np.zeros(len(grid), np.uint16)
+    counts, lengths = np.zeros((longest + 2, len(histogram)), np.uint32), _counting_from_zero(longest + 2)
+    for record, direction in enumerate(directions):
+        found = np.uint64(0)
+        for n in range(len(voxels)):
+            # Always written and only sometimes kept: a branch here would often be mispredicted.
+            continuing[found] = voxels[n]
+            found += np.uint64(alike_before[n] >> direction & 1)
+        reached, step = 1, steps[direction]
+        for n in range(found):
+            voxel = continuing[n]
+            earlier = earlier_in_run[np.uint32(voxel - step)] + np.uint64(1)
+            earlier_in_run[voxel] = earlier
+            counts[earlier + np.uint64(1), grid[voxel]] += 1
+            reached = max(reached, np.int64(earlier) + 1)
+        for n in range(found):
+            earlier_in_run[continuing[n]] = 0
+        # So far, row j holds the voxels that are the jth of their run, and so the runs of j or more.
+        for i in range(len(histogram)):
+            counts[1, i] = histogram[i]
+        for j in range(2, reached + 1):
+            for i in range(len(histogram)):
+                counts[1, i] -= counts[j, i]
+        for j in range(1, reached):
+            for i in range(len(histogram)):
+                counts[j, i] -= counts[j + 1, i]
+        _formulas(counts[: reached + 1], lengths, len(voxels), records[record])
+        counts[: reached + 1] = 0
+
+
+@kernel
+def measure_zones(
+    grid: np.ndarray,
+    voxels: np.ndarray,
+    histogram: np.ndarray,
+    alike_before: np.ndarray,
+    steps: np.ndarray,
+    links: np.ndarray,
+    f: np.void,
+) -> None:
+    """Union-find on the voxels' numbers, in which a parent always comes before its child."""
+    number_at, parent = np.empty(len(grid), np.uint32), np.empty(len(voxels), np.uint32)
+    back = np.zeros(14, np.uint32)
+    for direction, step in enumerate(steps):
+        back[direction] = step
+    for n in range(len(voxels)):
+        voxel, choice = voxels[n], alike_before[n]
+        number_at[voxel] = parent[n] = n
+        parent[n] = parent[number_at[np.uint32(voxel - back[links[choice, 0]])]]
+        link = 1
+        while links[choice, link] < 13:
+            one, other = (
+                _root(parent, parent[n]),
+                _root(parent, number_at[np.uint32(voxel - back[links[choice, link]])]),
+            )
+            parent[n] = parent[max(one, other)] = min(one, other)
+            link += 1
+
+    # n different sizes take 1 + 2 + ... + n voxels, so they are few.
     sizes = np.zeros(int(math.sqrt(2 * len(voxels))) + 2)
-    counts, rows = np.zeros((len(sizes), top + 1), np.uint32), 1
-    for n, seed in enumerate(voxels):
-        level = unvisited[seed]
-        if not level:
-            continue
-        queue[0], unvisited[seed] = seed, 0
-        done, size = np.uint64(alike[n] == 0), np.uint64(1)
-        while done < size:
-            voxel = queue[done]
-            done += np.uint64(1)
-            for step in steps:
-                for neighbour in (np.uint32(voxel - step), np.uint32(voxel + step)):
-                    # Always written and only sometimes kept: a branch here would be mispredicted all the time.
-                    found = unvisited[neighbour]
-                    queue[size] = neighbour
-                    size += np.uint64(found == level)
-                    unvisited[neighbour] = found * np.uint16(found != level)
+    counts, rows = np.zeros((len(sizes), len(histogram)), np.uint32), 1
+    descendants, row_of_size = np.zeros(len(voxels), np.uint32), np.zeros(len(voxels) + 1, np.uint16)
+    roots, found = number_at, np.uint64(0)
+    for back_from_end in range(len(voxels)):
+        n = np.uint32(len(voxels) - 1 - back_from_end)
+        is_root = parent[n] == n
+        descendants[parent[n]] += (descendants[n] + np.uint32(1)) * np.uint32(not is_root)
+        roots[found] = n
+        found += np.uint64(is_root)
+    for root in roots[:found]:
+        size = descendants[root] + np.uint32(1)
         if not row_of_size[size]:
             row_of_size[size], sizes[rows] = rows, size
             rows += 1
-        counts[row_of_size[size], level] += 1
-    _formulas(counts[:rows], sizes, len(voxels), records[0])
+        counts[row_of_size[size], grid[voxels[root]]] += 1
+    _formulas(counts[:rows], sizes, len(voxels), f)
 
 
 @kernel
-def _dependences(grid: np.ndarray, voxels: np.ndarray, top: int, alike: np.ndarray, records: np.ndarray) -> None:
-    counts = np.zeros((28, top + 1), np.uint32)
-    for n, voxel in enumerate(voxels):
-        counts[alike[n] + np.uint16(1), grid[voxel]] += 1
-    _formulas(counts, _counting_from_zero(len(counts)), len(voxels), records[0])
+def _root(parent: np.ndarray, n: np.uint32) -> np.uint32:
+    n = parent[parent[n]]
+    while parent[n] != n:
+        parent[n] = parent[parent[n]]
+        n = parent[n]
+    return n
+
+
+@kernel
+def measure_dependences(
+    grid: np.ndarray, voxels: np.ndarray, histogram: np.ndarray, alike: np.ndarray, f: np.void
+) -> None:
+    counts = np.zeros((28, len(histogram)), np.uint32)
+    for n in range(len(voxels)):
+        counts[alike[n] + np.uint16(1), grid[voxels[n]]] += 1
+    _formulas(counts, _counting_from_zero(len(counts)), len(voxels), f)
 
 
 @kernel

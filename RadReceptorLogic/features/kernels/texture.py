@@ -1,59 +1,92 @@
-"""From a band's values to its first-order and texture features."""
+"""From a band's values to its first-order and texture features, in one call that leaves Python's lock to others."""
 
 import math
-from collections.abc import Callable, Collection
-from functools import partial
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
-from RadReceptorLogic.features.grey_levels import bin_edges, has_one_level
 from RadReceptorLogic.features.kernels import first_order, glcm, ngtdm, size_matrices
-from RadReceptorLogic.features.kernels.filters import BandReader
-from RadReceptorLogic.features.kernels.lattice import Lattice, Levels
-from RadReceptorLogic.features.outcome import Outcome
-from RadReceptorLogic.features.protocol import Band, Plan
-from RadReceptorLogic.features.region import BandUnavailable, Region
+from RadReceptorLogic.features.kernels.compiling import averaged, kernel
+from RadReceptorLogic.features.kernels.lattice import Lattice, fill_levels, neighbourhoods
 
-_FAMILIES: dict[str, Callable[[Levels], dict[str, float]]] = {
-    "glrlm": size_matrices.run_features,
-    "glszm": size_matrices.zone_features,
-    "gldm": size_matrices.dependence_features,
-    "ngtdm": ngtdm.features,
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_JOB = np.dtype(
+    [("mean", float), ("shift", float), ("voxel_mm3", float), ("least_top", int), (f"v{zlib.crc32(_SOURCES)}", int)]
+)
+"""The last field's name changes with any kernel's source, and with it the signature under which numba caches."""
+
+_FAMILIES = {
+    "firstorder": (first_order.RECORD, first_order.NAMES),
+    "glcm": (glcm.RECORD, glcm.NAMES),
+    "glrlm": (size_matrices.RECORD, size_matrices.RUN_NAMES),
+    "glszm": (size_matrices.RECORD, size_matrices.ZONE_NAMES),
+    "gldm": (size_matrices.RECORD, size_matrices.DEPENDENCE_NAMES),
+    "ngtdm": (ngtdm.RECORD, ngtdm.NAMES),
 }
 
 
-def band_tasks(region: Region, plan: Plan, outcome: Outcome) -> list[Callable[[], None]]:
-    """One task a band, which adds its features to the outcome."""
-    reader = BandReader(region, list(plan.bands))
-    lattices = {
-        axes: Lattice(region.placed.inside, axes) for axes in {band.settings.texture_axes for band in plan.bands}
-    }
-
-    def measure(band: Band) -> None:
-        try:
-            values = reader.values(band)
-            extremes = values.min(), values.max()
-            edges = bin_edges(*extremes, band)
-        except BandUnavailable as error:
-            outcome.leave_out(plan.bands[band], str(error))
-            return
-        if has_one_level(*extremes, edges):
-            outcome.flat.append(band)
-        values = values.astype(float, copy=False)
-        levels = Levels.binned(lattices[band.settings.texture_axes], values, edges)
-        for family, names in plan.bands[band].items():
-            found = family_features(family, names, values, levels, band, region)
-            outcome.values.update({name: found.get(feature, math.nan) for feature, name in names.items()})
-
-    return [partial(measure, band) for band in plan.bands]
-
-
-def family_features(
-    family: str, wanted: Collection[str], values: np.ndarray, levels: Levels, band: Band, region: Region
+def texture_features(
+    values: np.ndarray,
+    ordered: np.ndarray,
+    edges: np.ndarray,
+    lattice: Lattice,
+    wanted: Mapping[str, Mapping[str, str]],
+    shift: float,
+    voxel_mm3: float,
+    least_top: int = 1,
 ) -> dict[str, float]:
-    """At least the wanted features of one family, by their short names, unless they are undefined."""
-    if family == "firstorder":
-        return first_order.features(values, levels, band.settings.voxelArrayShift, math.prod(region.volume.spacing_mm))
-    if family == "glcm":
-        return glcm.features(levels, with_mcc="MCC" in wanted)
-    return _FAMILIES[family](levels)
+    """The wanted features by their full names, NaN where undefined.
+
+    `ordered` is `values` sorted, for first order. `least_top` is the lesion's highest level, when this is a part of it.
+    """
+    values, ordered = values.astype(float, copy=False), ordered.astype(float, copy=False)
+    # numpy's own mean: in a nearly constant lesion, its last digit decides skewness and kurtosis.
+    mean = float(np.add.reduce(values)) / len(values) if "firstorder" in wanted else 0.0
+    job = np.array([(mean, shift, voxel_mm3, least_top, 0)], _JOB)
+    directions = {"glcm": len(lattice.pair_steps), "glrlm": len(lattice.run_directions)}
+    records = {
+        family: np.zeros(directions.get(family, 1) * (family in wanted), record)
+        for family, (record, _) in _FAMILIES.items()
+    }
+    steps = lattice.steps, lattice.pair_steps.reshape(-1, 1), lattice.run_directions, lattice.zone_links
+    layout = lattice.size, lattice.longest_run, lattice.voxels, lattice.neighbour_counts
+    _measure(values, ordered, edges, job, "MCC" in wanted.get("glcm", ()), layout, steps, tuple(records.values()))
+    found = {}
+    for family, names in wanted.items():
+        means = averaged(records[family], _FAMILIES[family][1])
+        found |= {name: means.get(feature, math.nan) for feature, name in names.items()}
+    return found
+
+
+@kernel
+def _measure(
+    values: np.ndarray,
+    ordered: np.ndarray,
+    edges: np.ndarray,
+    job: np.ndarray,
+    with_mcc: bool,
+    layout: tuple,
+    moves: tuple,
+    records: tuple,
+) -> None:
+    """A family that is not wanted has no record to fill."""
+    size, longest_run, voxels, neighbour_counts = layout
+    steps, pair_steps, run_directions, zone_links = moves
+    distribution, pairs, runs, zones, dependences, differences = records
+    grid = np.zeros(size, np.uint16)
+    histogram = fill_levels(values, edges, voxels, grid, job[0].least_top)
+    if len(distribution):
+        first_order.measure(ordered, histogram, job[0].mean, job[0].shift, job[0].voxel_mm3, distribution[0])
+    glcm.measure(grid, voxels, histogram, pair_steps, with_mcc, pairs)
+    if len(runs) or len(zones) or len(dependences) or len(differences):
+        alike_before, alike, level_sums = neighbourhoods(grid, voxels, steps)
+        if len(runs):
+            size_matrices.measure_runs(grid, voxels, histogram, alike_before, steps, run_directions, longest_run, runs)
+        if len(zones):
+            size_matrices.measure_zones(grid, voxels, histogram, alike_before, steps, zone_links, zones[0])
+        if len(dependences):
+            size_matrices.measure_dependences(grid, voxels, histogram, alike, dependences[0])
+        if len(differences):
+            ngtdm.measure(grid, voxels, histogram, level_sums, neighbour_counts, differences[0])

@@ -1,0 +1,41 @@
+"""`radreceptor extract`."""
+
+from typing import Any
+
+import click
+
+
+# Paths are plain text here: click's own checks would quote them, and they may hold a patient's name.
+@click.command("extract")
+@click.option("--image", required=True, metavar="FILE", help="An image file, or a folder with one DICOM series.")
+@click.option("--mask", required=True, metavar="FILE", help="A label map, .seg.nrrd, DICOM SEG or RTSTRUCT.")
+@click.option(
+    "--protocol",
+    default="breast-mri",
+    show_default=True,
+    metavar="NAME_OR_FILE",
+    help="A shipped protocol, or any PyRadiomics parameter file.",
+)
+@click.option("--out", required=True, metavar="CSV", help="The table to write: a row a lesion, a column a feature.")
+@click.option(
+    "--engine",
+    type=click.Choice(["auto", "pyradiomics", "kernels"]),
+    default="auto",
+    help="auto is PyRadiomics where it is installed. The kernels give the same values sooner.",
+)
+@click.option(
+    "--sequence",
+    type=click.Choice(["T2WI", "DCE", "DWI", "ADC"], case_sensitive=False),
+    help="What the image is. Shipped protocols measure ADC in 1e-6 mm2/s, and normalise everything else.",
+)
+@click.option("--phase", type=int, help="The frame of a 4D image to measure. 0 is the first, -1 the last.")
+def command(**options: Any) -> None:
+    """Measure the radiomic features of every lesion in a mask."""
+    from RadReceptorLogic.cli.progress_bar import progress_bar
+    from RadReceptorLogic.jobs.extraction import extract_table
+
+    with progress_bar() as progress:
+        lesions = extract_table(**options, progress=progress)
+    for number, lesion in enumerate(lesions, 1):
+        measured = f"{lesion['features']} features by {lesion['engine']}" if lesion["features"] else "not measured"
+        click.echo(f"Lesion {number}: {measured}. {lesion['notes']}".rstrip())
