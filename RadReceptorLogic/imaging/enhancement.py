@@ -74,7 +74,7 @@ def enhancement_map(case: Case, kind: str) -> EnhancementMap:
     if late is None:
         raise InputError(f"The SER map needs a phase after {phases}. Add the delayed phases.")
     least = FtvThresholds().enhancement_percent
-    ser = _ratio(rise, _voxels(series.frames[late], grid) - pre, percent >= least)
+    ser = _ratio(rise, _voxels(series.frames[late], grid) - pre, _without_specks(percent >= least, FtvThresholds()))
     caption = (
         f"Rise by {phases} over rise by {_named(series, late)}, where enhancement reaches {least:g}%. "
         "Above 1, contrast washes out."
@@ -101,7 +101,7 @@ def functional_tumour_volume(
     pre, at_early, at_late = (voxels_in_box(series.frames[phase], grid, box) for phase in (0, early, late))
     tissue = pre >= thresholds.background_percent / 100 * np.nanpercentile(pre, 95)
     enhancing = tissue & (pre > 0) & (100 * (at_early - pre) >= thresholds.enhancement_percent * pre)
-    counted = enhancing & (_neighbours(enhancing) >= thresholds.neighbours) & (at_late >= pre)
+    counted = _without_specks(enhancing, thresholds) & (at_late >= pre)
     voxels = int(np.count_nonzero(counted))
     return {
         "volume_ml": voxels * float(np.prod(grid.GetSpacing())) / 1000,
@@ -112,11 +112,11 @@ def functional_tumour_volume(
     }
 
 
-def _neighbours(chosen: np.ndarray) -> np.ndarray:
+def _without_specks(chosen: np.ndarray, thresholds: FtvThresholds) -> np.ndarray:
     counts = np.pad(chosen, 1).astype(np.uint8)
     for _ in range(3):
         counts = np.moveaxis(counts[:-2] + counts[1:-1] + counts[2:], 0, -1)
-    return counts - chosen
+    return chosen & (counts > thresholds.neighbours)
 
 
 def _voxels(image: sitk.Image, grid: sitk.Image) -> np.ndarray:

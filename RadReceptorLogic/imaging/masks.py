@@ -47,7 +47,8 @@ def label_outlines(label_map: sitk.Image, role: str = "the mask") -> dict[int, s
     voxels = sitk.GetArrayViewFromImage(label_map)
     box = bounding_box(voxels)
     voxels, start = voxels[box], tuple(axis.start for axis in box)
-    labels = np.unique(voxels[voxels != 0])
+    found = voxels[voxels != 0]
+    labels = found[:1] if (found == found[:1]).all() else np.unique(found)
     if _looks_like_an_image(voxels, labels):
         raise InputError(
             f"What was given as {role} looks like an image: it has {len(labels):,} different value(s), which do not "

@@ -117,7 +117,7 @@ def existing(path: PathLike, role: str) -> Path:
 
 def read_frames(files: Sequence[VolumeFile]) -> list[sitk.Image]:
     """Read files side by side: unpacking is the slow part, and runs without the GIL."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor() as pool:
         return [frame for frames in pool.map(VolumeFile.frames, files) for frame in frames]
 
 

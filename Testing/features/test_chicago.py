@@ -79,6 +79,13 @@ def test_fuzzy_c_means_equals_the_textbook_iteration(count):
     assert sizes.tolist() == np.bincount(cdist(curves, expected).argmin(axis=1)).tolist()
 
 
+def test_a_large_lesion_clusters_alike_in_parts_and_whole(monkeypatch):
+    curves = np.random.default_rng(0).uniform(100, 300, (900, 3))
+    whole = fuzzy_c_means(curves)[0]
+    monkeypatch.setattr("RadReceptorLogic.features.dce.clustering.VOXELS_A_PART", 200)
+    np.testing.assert_allclose(fuzzy_c_means(curves)[0], whole, rtol=1e-9)
+
+
 def test_an_even_gradient_gives_the_hand_computed_sharpness():
     k = np.indices((16, 32, 32))[0]
     phases = [np.full(k.shape, 100), 200 + 3 * (k - 8), 200 + 6 * (k - 8)]

@@ -1,9 +1,11 @@
 """Small DCE cases whose kinetics are known by hand, and the two real ones."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
-from RadReceptorLogic.imaging.reading import read_case
+from support import outlining
 from support.ball import as_image, ball_voxels
 
 WASHOUT, TIMES_S = (100, 250, 280, 240, 220), (0, 90, 180, 270, 360)
@@ -22,9 +24,6 @@ def uniform_case(signal=WASHOUT, times_s=TIMES_S):
 
 
 def real_case(data, name):
-    mask, times_s = {"ucsf-br-06": ("mask_ftv_largest", (0, 407, 761)), "duke-153": ("mask_threshold_derived", None)}[
-        name
-    ]
-    folder = data / "images" / name
-    case = read_case(sorted(folder.glob("dce*.nii.gz")), mask=folder / f"{mask}.nii.gz", times_s=times_s)
-    return case, case.lesions[0]
+    case = outlining.real_case(data, name)
+    timed = replace(case.series["DCE"], times_s=(0, 407, 761) if name == "ucsf-br-06" else None)
+    return replace(case, series={"DCE": timed}), case.lesions[0]

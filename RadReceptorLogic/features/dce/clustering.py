@@ -1,5 +1,7 @@
 """Fuzzy c-means with fuzziness 2 on voxels' curves, without randomness."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from RadReceptorLogic.features.kernels.compiling import kernel, summing_kernel
@@ -7,6 +9,7 @@ from RadReceptorLogic.features.kernels.compiling import kernel, summing_kernel
 VOXELS_A_CLASS = 80
 MAX_CLASSES = 200
 MAX_ROUNDS = 100
+VOXELS_A_PART, MAX_PARTS = 8000, 4
 TOLERANCE = 1e-5
 """Of the mean signal."""
 ON_A_PROTOTYPE = 1e-60
@@ -23,10 +26,16 @@ def fuzzy_c_means(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     prototypes = np.column_stack([group.mean(axis=0) for group in np.array_split(curves, classes)])
     settled = TOLERANCE * abs(curves.mean())
-    for _ in range(MAX_ROUNDS):
-        previous, prototypes = prototypes, _moved(distinct, repeats, prototypes)
-        if np.linalg.norm(prototypes - previous, axis=0).max() <= settled:
-            break
+    # The parts depend on the lesion alone, so the result does not depend on the number of cores.
+    parts = min(len(distinct) // VOXELS_A_PART + 1, MAX_PARTS)
+    curve_parts, repeat_parts = np.array_split(distinct, parts), np.array_split(repeats, parts)
+    with ThreadPoolExecutor(parts) as pool:
+        for _ in range(MAX_ROUNDS):
+            results = (pool.map if parts > 1 else map)(_weighted_sums, curve_parts, repeat_parts, [prototypes] * parts)
+            sums = np.sum(list(results), axis=0)
+            previous, prototypes = prototypes, sums[:-1] / sums[-1]
+            if np.linalg.norm(prototypes - previous, axis=0).max() <= settled:
+                break
     return prototypes.T, np.bincount(_nearest(distinct, prototypes), repeats, classes)
 
 
@@ -40,10 +49,13 @@ def _squared_distances(curve: np.ndarray, prototypes: np.ndarray, out: np.ndarra
 
 
 @summing_kernel
-def _moved(curves: np.ndarray, repeats: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
-    """One round. Prototypes are columns, so that the inner loops run over classes."""
+def _weighted_sums(curves: np.ndarray, repeats: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+    """Each class's sum of curves weighted by squared membership and, in a last row, its sum of weights.
+
+    Classes are columns, so that the inner loops run in vector registers.
+    """
     phases, classes = prototypes.shape
-    sums, totals, weights = np.zeros((phases, classes)), np.zeros(classes), np.empty(classes)
+    sums, weights = np.zeros((phases + 1, classes)), np.empty(classes)
     for voxel in range(len(curves)):
         _squared_distances(curves[voxel], prototypes, weights)
         closeness = 0.0
@@ -53,14 +65,11 @@ def _moved(curves: np.ndarray, repeats: np.ndarray, prototypes: np.ndarray) -> n
         scale = repeats[voxel] / closeness**2
         for one in range(classes):
             weights[one] *= weights[one] * scale
-            totals[one] += weights[one]
+            sums[phases, one] += weights[one]
         for phase in range(phases):
             signal = curves[voxel, phase]
             for one in range(classes):
                 sums[phase, one] += weights[one] * signal
-    for phase in range(phases):
-        for one in range(classes):
-            sums[phase, one] /= totals[one]
     return sums
 
 
