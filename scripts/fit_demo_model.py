@@ -16,6 +16,7 @@ from RadReceptorLogic.imaging.phantom import Shape, breast_phantom
 from RadReceptorLogic.imaging.phantom.cohort import HETEROGENEITY_SD, MEAN_HETEROGENEITY
 from RadReceptorLogic.models.card import card_text
 from RadReceptorLogic.models.classifiers import from_sklearn
+from RadReceptorLogic.models.inputs import logged
 from RadReceptorLogic.models.model import save_model
 from RadReceptorLogic.models.normalisers import fit_normaliser
 from RadReceptorLogic.models.schema import Model, Population, Target, assemble_model
@@ -53,11 +54,13 @@ def demo_model() -> Model:
     strength = np.apply_along_axis(lambda values: abs(statistics.auc(labels, values) - 0.5), 0, train)
     best = strength.argmax(axis=1)
     train, test = (part[:, np.arange(len(sources)), best] for part in (train, test))
-    normaliser = fit_normaliser("z-score", train)
+    on_log = (train > 0).all(axis=0).tolist()  # Several of these features have a long tail.
+    normaliser = fit_normaliser("z-score", logged(train, on_log))
     model = assemble_model(
         [f"{key}.{CANDIDATES[index]}" for key, index in zip(sources, best, strict=True)],
         train,
         sources,
+        on_log,
         name="demo-texture",
         title="Demo: tumour texture (synthetic)",
         description="For the demo alone. It tells phantoms generated with strong texture from those with weak texture, "
@@ -67,7 +70,7 @@ def demo_model() -> Model:
         population=Population(text="Generated phantoms only"),
         synthetic=True,
         normaliser=normaliser,
-        classifier=from_sklearn(LogisticRegression().fit(normaliser.apply(train), labels)),
+        classifier=from_sklearn(LogisticRegression().fit(normaliser.apply(logged(train, on_log)), labels)),
     )
     threshold, scores = statistics.youden_threshold(labels, model.scores(train)), model.scores(test)
     record = validation_record(

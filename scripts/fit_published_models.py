@@ -24,7 +24,7 @@ from RadReceptorLogic.models.card import card_text
 from RadReceptorLogic.models.classifiers import Logistic, from_sklearn
 from RadReceptorLogic.models.inputs import Input
 from RadReceptorLogic.models.model import save_model
-from RadReceptorLogic.models.normalisers import NormaliserKind, fit_normaliser
+from RadReceptorLogic.models.normalisers import NormaliserKind, Quantiles, fit_normaliser
 from RadReceptorLogic.models.schema import Model, Population, assemble_model, usual_target
 from RadReceptorLogic.resources import resource
 from RadReceptorLogic.study import statistics
@@ -47,6 +47,8 @@ SIGNATURES = (
     Signature("HER2", ("T8", "K6"), "whitening", FOREST, 0.91),
     Signature("TN", ("T11", "G2"), "whitening", FOREST, 0.91),
 )
+ON_OTHER_SCALES = ["M2", "M3", "T7"]
+"""RadReceptor's values of these lie far from the table's, and whitening would mix that error into every feature."""
 RECEPTOR_CREDIT = (
     'Signature: "The Impact of Normalization Approaches to Automatically Detect Radiogenomic Phenotypes Characterizing '
     'Breast Cancer Receptors Status". Data: the TCGA-BRCA features of Morris, Giger et al. '
@@ -70,9 +72,12 @@ RAD_SCORE_TERMS = (
 
 
 def fit(signature: Signature, codes: list[str], matrix: np.ndarray, labels: np.ndarray) -> Model:
-    """The paper's steps: normalise all 36 features, keep two, balance the classes by SMOTE, and fit."""
+    """The paper's steps: normalise all features, keep two, balance the classes by SMOTE, and fit."""
     normaliser = fit_normaliser(signature.normaliser, matrix)
     selected = np.array([codes.index(code) for code in signature.codes])
+    if isinstance(normaliser, Quantiles):  # Once the reference is known, the others need not be measured.
+        normaliser = normaliser.changed(quantiles=normaliser.quantiles[selected])
+        codes, matrix, selected = list(signature.codes), matrix[:, selected], np.arange(2)
     balanced = SMOTE(random_state=0).fit_resample(normaliser.apply(matrix)[:, selected], labels)
     target = usual_target(signature.target)
     return assemble_model(
@@ -83,7 +88,8 @@ def fit(signature: Signature, codes: list[str], matrix: np.ndarray, labels: np.n
         title=f"{target.positive.rstrip('+')} from DCE (reproduction)",
         description="A published signature, refitted. Its two features were chosen on these same patients, so even "
         "our cross-validated AUC is optimistic. The training values came from other software than RadReceptor, and "
-        "whether the model transfers to RadReceptor's values is unvalidated.",
+        "whether the model transfers to RadReceptor's values is unvalidated. M2, M3 and T7, whose scales are known to "
+        "differ, are left out of the normaliser.",
         credit=RECEPTOR_CREDIT,
         target=target,
         population=Population(text="Biopsy-proven invasive breast cancer, before treatment"),
@@ -98,12 +104,14 @@ def fit(signature: Signature, codes: list[str], matrix: np.ndarray, labels: np.n
 
 def signature_model(tables: Path, signature: Signature) -> Model:
     table = pd.read_csv(tables / "tcga/radiomics.csv", index_col=0)
-    codes = [re.findall(r"\((\w+)\)", column)[-1] for column in table]
+    table = table.rename(columns=lambda column: re.findall(r"\((\w+)\)", column)[-1]).drop(columns=ON_OTHER_SCALES)
+    codes = list(table)
     known = pd.read_csv(tables / "tcga/labels.csv", index_col=0)[signature.target].dropna()
     matrix, labels = table.loc[known.index].to_numpy(), known.to_numpy(bool)
     scores = np.empty((REPEATS, len(labels)))
     for repeat, train, test in folds(labels, np.arange(len(labels)), seed=0):
-        scores[repeat, test] = fit(signature, codes, matrix[train], labels[train]).scores(matrix[test])
+        model = fit(signature, codes, matrix[train], labels[train])
+        scores[repeat, test] = model.scores(matrix[test][:, [codes.index(item.name) for item in model.inputs]])
     volume_auc = statistics.auc(labels, matrix[:, codes.index("S1")])
     record = validation_record(
         labels, scores, cohort="TCGA", method="cross-validation", volume_auc=max(volume_auc, 1 - volume_auc)

@@ -53,10 +53,8 @@ def _details(prediction: Prediction) -> Iterator[str]:
 
 
 def _feature(one: Contribution) -> str:
-    effect = (
-        "raises the score" if one["contribution"] > 0 else "lowers the score" if one["contribution"] else "is neutral"
-    )
-    return f"{one['label']} {effect}"
+    effect = "raises the score" if one["contribution"] > 0 else "lowers the score" if one["contribution"] else "neutral"
+    return f"{one['label']} = {one['value']:{'.0f' if abs(one['value']) >= 1000 else '.3g'}} ({effect})"
 
 
 def _wrapped(text: str, indent: int) -> list[str]:

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from RadReceptorLogic.cli.label_options import label_options
+
 
 def _columns(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in value for value in values):
@@ -15,9 +17,7 @@ def _columns(ctx: click.Context, option: click.Parameter, values: tuple[str, ...
 
 _OPTIONS = (
     click.argument("model"),
-    click.argument("table"),
-    click.option("--labels", metavar="TABLE", help="The label sheet, if the labels are not in TABLE."),
-    click.option("--id", "id_column", required=True, metavar="COLUMN", help="The column that names the patient."),
+    label_options,
     click.option("--target", required=True, metavar="COLUMN", help="The column of labels."),
     click.option("--out", required=True, metavar="FILE", help="The new model file."),
     click.option("--cohort", default="local cohort", show_default=True, help="The cohort's name on the model's card."),
@@ -30,9 +30,6 @@ _OPTIONS = (
         help="The table's own name for one of the model's inputs. May be repeated.",
     ),
     click.option("--site", metavar="NAME", help="The site that the table is from, if the model corrects for it."),
-    click.option("--labels-id", metavar="COLUMN", help="The label sheet's ID column, if it has another name."),
-    click.option("--cutoff", type=float, help="Labels at or above this number are positive. [Ki-67: 14]"),
-    click.option("--positive", metavar="TEXT", help="The label of the positive class, if it is not a usual one."),
     click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON."),
 )
 

@@ -52,7 +52,7 @@ def recalibrate(
     labels: PathLike | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Fit the model's calibration and threshold, and a missing normaliser, to the table. Options as for `validate`."""
+    """Fit the model's calibration and threshold, and a paper's normaliser, to the table. Options as for `validate`."""
     return _update(recalibrated, model, table, out, id_column, target, labels, **options)
 
 
@@ -116,5 +116,6 @@ def _range_notes(model: Model, cases: SiteCases) -> list[str]:
     beyond = (np.abs(training_distances(model, cases.matrix, cases.site)) > FURTHEST_SD).any(axis=1)
     text = f"{beyond.sum()} of {len(beyond)} rows lie over {FURTHEST_SD:g} standard deviations from the training data"
     if beyond.mean() > 0.5:
-        raise InputError(f"{text}, so the model does not fit them. Check the columns and units, or train a new model.")
+        remedy = "Use `radreceptor recalibrate`." if model.reproduction else "Check the columns and their units."
+        raise InputError(f"{text}, so the model does not fit them. {remedy}")
     return [f"{text}. They count here, but such a lesion gets no prediction."] if beyond.any() else []

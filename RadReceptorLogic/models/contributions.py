@@ -4,7 +4,7 @@ import numpy as np
 
 from RadReceptorLogic.models import nomogram
 from RadReceptorLogic.models.classifiers import Logistic
-from RadReceptorLogic.models.labels import feature_label
+from RadReceptorLogic.models.labels import value_label
 from RadReceptorLogic.models.odds import log_odds
 from RadReceptorLogic.models.result import Contribution
 from RadReceptorLogic.models.schema import Model
@@ -17,7 +17,7 @@ def contributions(model: Model, raw: np.ndarray, normalised: np.ndarray) -> list
     effects, used = _effects(model, normalised), model.classifier_inputs
     columns = np.array(model.columns)[used].tolist()
     found = [
-        Contribution(feature=column, label=feature_label(column), value=value, contribution=effect, points=None)
+        Contribution(feature=column, label=value_label(column), value=value, contribution=effect, points=None)
         for column, value, effect in zip(columns, raw[used].tolist(), effects.tolist(), strict=True)
     ]
     if model.nomogram:

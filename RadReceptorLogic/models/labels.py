@@ -4,14 +4,15 @@ import re
 
 from RadReceptorLogic.features.clinical_form import CLINICAL_VARIABLES
 from RadReceptorLogic.features.names import DEFAULT_FEATURES, SHAPE_FAMILIES
+from RadReceptorLogic.models.inputs import is_size
 
 _SHAPE_LABELS = {"VoxelVolume": "Volume", "Maximum3DDiameter": "Maximum diameter"}
-_FAMILY_WORDS = {"glcm": "texture", "gldm": "dependence", "glrlm": "runs", "glszm": "zones", "ngtdm": "neighbourhood"}
+_SIZE_UNITS = {"mm³": r"(Volume|S[14]\)?)$", "mm²": r"(Area|Surface|S3\)?)$"}
 _SPELLED_OUT = {
-    "Id": "homogeneity (ID)",
-    "Idm": "homogeneity (IDM)",
-    "Idn": "homogeneity (IDN)",
-    "Idmn": "homogeneity (IDMN)",
+    "Id": "homogeneity ID",
+    "Idm": "homogeneity IDM",
+    "Idn": "homogeneity IDN",
+    "Idmn": "homogeneity IDMN",
     "Imc1": "information correlation 1",
     "Imc2": "information correlation 2",
     "MCC": "maximal correlation",
@@ -21,7 +22,7 @@ _SPELLED_OUT = {
 
 
 def feature_label(column: str) -> str:
-    """For ``T2WI.wavelet-LHL_glcm_Correlation``, "T2WI texture: correlation (wavelet LHL)"."""
+    """For ``T2WI.wavelet-LHL_glcm_Correlation``, "T2WI texture: correlation (GLCM, wavelet LHL)"."""
     key, _, name = column.partition(".")
     if key == "clinical":
         return CLINICAL_VARIABLES.get(name, name)
@@ -34,10 +35,17 @@ def feature_label(column: str) -> str:
         return column
     band, family, feature = parts.groups()
     words = _SPELLED_OUT.get(feature) or re.sub(r"(?<=[a-z])(?=[A-Z\d])|(?<=\dD)(?=[A-Z])", " ", feature).lower()
-    words = re.sub(r"(\d)d", r"\1D", words)
+    words = re.sub(r"(\d)d", r"\1D", words).replace("non uni", "non-uni").replace("gray", "grey")
     if family in SHAPE_FAMILIES:
         return _SHAPE_LABELS.get(feature, words[0].upper() + words[1:])
     sequence = re.sub(r"^DCE(\d+)$", r"DCE phase \1", key) if name else ""
     filtered = re.sub(r"^log-sigma-(\d+)-(\d+)-mm-3D$", r"LoG \1.\2 mm", band).replace("-", " ")
-    label = f"{sequence} {_FAMILY_WORDS.get(family, 'signal')}: {words}".strip()
-    return label if band == "original" else f"{label} ({filtered})"
+    group, method = ("signal", "") if family == "firstorder" else ("texture", family.upper())
+    remarks = ", ".join(remark for remark in (method, filtered) if remark not in ("", "original"))
+    return f"{sequence} {group}: {words}{remarks and f' ({remarks})'}".strip()
+
+
+def value_label(column: str) -> str:
+    """The label beside a value: a size has its unit."""
+    unit = next((unit for unit, ending in _SIZE_UNITS.items() if re.search(ending, column)), "mm")
+    return f"{feature_label(column)}, {unit}" if is_size(column) else feature_label(column)

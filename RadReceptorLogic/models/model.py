@@ -66,12 +66,12 @@ def save_model(model: Model, path: PathLike) -> None:
     write_text(path, text)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=16)
 def _parse(raw: bytes) -> Model:
     _check_limits(raw)
     try:
         content = json.loads(raw)
-    except ValueError:
+    except (ValueError, RecursionError):
         raise InputError(f"The model file is not valid JSON; it may be cut short. {_REMEDY}") from None
     _check_header(content)
     try:

@@ -8,6 +8,7 @@ from RadReceptorLogic.features.source import Measurement
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.models.inputs import logged
 from RadReceptorLogic.models.labels import feature_label
+from RadReceptorLogic.models.normalisers import PerSample, Whitening
 from RadReceptorLogic.models.schema import Model, Sites, usual_target
 from RadReceptorLogic.models.verdict import status_of
 from RadReceptorLogic.models.wording import Objection, auc_text
@@ -80,21 +81,33 @@ def range_objection(model: Model, raw: np.ndarray, site: str | None = None) -> O
     if abs(distances[worst]) <= FURTHEST_SD:
         return None
     far = f"{abs(distances[worst]):.1f} standard deviations" if abs(distances[worst]) < 100 else "far"
+    remedy = "Fit the model to your site's values." if model.reproduction else "Check the outline and the images."
     return Objection(
         "outside training range",
         f"{feature_label(model.columns[worst])} lies {far} {'above' if distances[worst] > 0 else 'below'} the "
-        "training patients' mean, where the model has no experience. Check the outline and the images.",
+        f"training mean on the model's scale. {remedy}",
     )
 
 
 def training_distances(model: Model, matrix: np.ndarray, site: Sites = None) -> np.ndarray:
     """Each value's distance from the training mean, in standard deviations on its own scale; 0 where it is missing.
 
-    A yes-or-no answer is never out of range, however rare.
+    A yes-or-no answer is never out of range, however rare. Inputs that serve whitening alone count through the whitened
+    values that the classifier takes, whose training deviation is 1.
     """
-    values = logged(model.prepared(matrix, site), [item.log and not model.takes_logs for item in model.inputs])
+    prepared, used = model.prepared(matrix, site), model.classifier_inputs
+    values = logged(prepared, [item.log and not model.takes_logs for item in model.inputs])
     spreads = [item.training for item in model.inputs if item.training]
     means, sds = np.array([(spread.mean, spread.sd) for spread in spreads]).T
     distances = (values - means) / np.maximum(sds, 1e-9 * np.abs(means) + 1e-100)
     distances[(np.array([item.log for item in model.inputs]) & (matrix <= 0)) | np.isnan(distances)] = -np.inf
-    return np.where([spread.binary for spread in spreads], 0.0, distances)
+    distances[:, [spread.binary for spread in spreads]] = 0
+    if isinstance(model.normaliser, PerSample):
+        return distances
+    own = distances[:, used]
+    if isinstance(model.normaliser, Whitening):
+        whitened = model.normalise(prepared)
+        own = np.where(np.abs(own) >= np.abs(whitened), own, whitened)
+    distances[:] = 0
+    distances[:, used] = own
+    return distances

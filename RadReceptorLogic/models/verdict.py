@@ -17,12 +17,10 @@ class Verdict(NamedTuple):
 def status_of(model: Model) -> Status:
     """The most that the model may say about any case."""
     record = model.validation
-    if record is None or model.normaliser is None or not model.stable:
+    if record is None or model.normaliser is None or not model.stable or not record.beats_chance:
         return "withheld"
     if model.reproduction and not record.external:
         return "score"
-    if not record.beats_chance:
-        return "withheld"
     has_threshold = model.threshold is not None and None not in (record.sensitivity, record.specificity)
     return "call" if record.calibrated and has_threshold else "tendency"
 

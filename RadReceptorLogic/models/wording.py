@@ -71,15 +71,16 @@ def verdict_wording(model: Model, record: Validation, verdict: Verdict, score: f
     if verdict.status == "tendency":
         band = record.band_of(score)
         low, high = band.rate_interval
+        likely = {"above": "more likely than", "near": "near", "below": "less likely than"}[verdict.level or "near"]
         return Wording(
-            f"{positive} {verdict.level} base rate",
-            f"{positive}: {verdict.level} the base rate",
+            f"{positive} {likely} base rate",
+            f"{positive} is {likely} the base rate",
             f"Of {band.patients} validation {subjects(model)} with a similar score, {percent(band.rate)} "
             f"({100 * low:.0f}–{high:.0%}) were {in_sentence(positive)}, against {base_rate} of all.",
         )
     return Wording(
         f"{positive} score {score:.2f} (reproduction)",
         f"{positive} score {score:.2f}: reproduction, no call",
-        "This is a published model's score, from 0 to 1, and not a probability. "
+        "A published model's score, from 0 to 1, and not a probability. "
         "It makes no call until it is validated on your site's cases.",
     )

@@ -8,7 +8,7 @@ import numpy as np
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.models.evidence import Validation
 from RadReceptorLogic.models.inputs import describe_inputs, fingerprints
-from RadReceptorLogic.models.normalisers import fit_normaliser
+from RadReceptorLogic.models.normalisers import Quantiles, fit_normaliser
 from RadReceptorLogic.models.schema import Model, SiteCorrection
 from RadReceptorLogic.study import statistics
 from RadReceptorLogic.study.dataset import patient_folds
@@ -39,7 +39,7 @@ def validated(model: Model, cases: SiteCases) -> Model:
 
 
 def recalibrated(model: Model, cases: SiteCases, seed: int = 0) -> Model:
-    """Fit the calibration and threshold to the site, and a missing normaliser or site correction too.
+    """Fit the calibration and threshold to the site, and a paper's normaliser or a site correction too.
 
     The new record comes from repeating all of that inside patient-grouped folds.
     """
@@ -75,11 +75,8 @@ def already_fitted_on(model: Model, matrix: np.ndarray) -> np.ndarray:
 
 def _fitted(model: Model, cases: SiteCases, rows: np.ndarray) -> Model:
     matrix, labels = cases.matrix[rows], cases.labels[rows]
-    if model.normaliser is None:
-        model = model.changed(
-            inputs=describe_inputs(model.columns, matrix, model.sources, [i.log for i in model.inputs])
-        )
-        model = model.changed(normaliser=fit_normaliser("z-score", model.prepared(matrix)))
+    if model.normaliser is None or (model.reproduction and model.calibration is None):
+        model = _with_site_normaliser(model, matrix)
     if model.harmonisation:
         # A calibration holds for one site, so the other sites' corrections go.
         site = cases.site or cases.name
@@ -88,6 +85,17 @@ def _fitted(model: Model, cases: SiteCases, rows: np.ndarray) -> Model:
     calibration = statistics.fit_calibration(labels, scores)
     threshold = statistics.youden_threshold(labels, calibration.apply(scores))
     return model.changed(calibration=calibration, threshold=threshold)
+
+
+def _with_site_normaliser(model: Model, matrix: np.ndarray) -> Model:
+    """A paper's model was trained on another program's values. Normalising ours in its way puts them on its scale."""
+    model = model.changed(inputs=describe_inputs(model.columns, matrix, model.sources, [i.log for i in model.inputs]))
+    published = model.normaliser
+    normaliser = fit_normaliser(published.kind if published else "z-score", model.prepared(matrix))
+    if isinstance(published, Quantiles) and isinstance(normaliser, Quantiles):
+        levels = np.linspace(0, 1, len(normaliser.reference))
+        normaliser = normaliser.changed(reference=np.quantile(published.reference, levels))
+    return model.changed(normaliser=normaliser)
 
 
 def _correction(model: Model, matrix: np.ndarray) -> SiteCorrection:

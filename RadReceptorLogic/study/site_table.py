@@ -45,7 +45,7 @@ def site_cases(
     keep, notes = np.ones(len(table), bool), []
     for reason, rows in unusable.items():
         if count := (keep & np.asarray(rows)).sum():
-            notes.append(f"{count} rows {reason} and are left out.")
+            notes.append(f"Left out: {count} of the rows, which {reason}.")
         keep &= ~np.asarray(rows)
     if not keep.any():
         raise InputError(f"No row can be used. {' '.join(notes)} Give a table of other cases.")

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from RadReceptorLogic.cli.case_options import SeveralValues, case_from, case_options
+from RadReceptorLogic.cli.case_options import SeveralValues, case_from, case_options, dicom_source
 from RadReceptorLogic.cli.progress_bar import progress_bar
 
 BIOPSY_TARGETS = {"er": "ER", "pr": "PR", "her2": "HER2", "ki67": "Ki67"}
@@ -31,16 +31,20 @@ def _biopsy(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]
 @click.option("--stability/--no-stability", default=True, help="Check each prediction on perturbed outlines.")
 @click.option("--features", metavar="CSV", help="Write the features, a row a lesion, on every sequence.")
 @click.option("--protocol", default="breast-mri", show_default=True, help="The features that --features adds.")
+@click.option("--report", metavar="HTML", help="Write a case report with pictures.")
+@click.option("--dicom", metavar="FOLDER", help="Write a DICOM SEG and a TID 1500 report, for DICOM input.")
 @click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON.")
 def command(
     models: tuple[str, ...],
     engine: str,
     biopsy: dict[str, bool],
-    clinical: tuple[str, ...],
+    clinical: dict[str, float],
     site: str | None,
     stability: bool,
     features: str | None,
     protocol: str,
+    report: str | None,
+    dicom: str | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -48,21 +52,28 @@ def command(
     import json
 
     from RadReceptorLogic.cli.prediction_text import result_text
-    from RadReceptorLogic.features.clinical_form import parse_answers
     from RadReceptorLogic.jobs.prediction import predict_case, write_features
 
-    answers = parse_answers(dict(answer.partition("=")[::2] for answer in clinical))
-    case = replace(case_from(options), biopsy=biopsy, clinical=answers)
+    source = dicom_source(options) if dicom else None
+    case = replace(case_from(options), biopsy=biopsy, clinical=clinical)
     with progress_bar() as progress:
         extra = protocol if features else None
         result = predict_case(case, models or None, engine, False, stability, extra, progress, site)
-    if features:
-        write_features(result, features)
     lesions, problems = result["lesions"], result["problems"]
     if not any(lesion["predictions"] for lesion in lesions):
         raise click.ClickException("\n".join(problems))
     click.echo(json.dumps(result, indent=1, allow_nan=False) if as_json else result_text(result))
     for problem in problems:
         click.echo(f"Warning: {problem}", err=True)
+    if features:
+        write_features(result, features)
     if not any(lesion["volume_mm3"] for lesion in lesions):
         raise click.ClickException(f"No lesion could be measured. {' '.join(lesions[0]['notes'])}")
+    if report:
+        from RadReceptorLogic.reports.case_report import write_case_report
+
+        write_case_report(case, result, report)
+    if source and dicom:
+        from RadReceptorLogic.reports.dicom_export import export_dicom
+
+        export_dicom(source, case.lesions, result, dicom)

@@ -10,7 +10,7 @@ from RadReceptorLogic.cli.site_options import show_summary, site_options
 def command(as_json: bool, **options: Any) -> None:
     """Fit MODEL's calibration and threshold to your labelled TABLE, and cross-validate the result.
 
-    This is also what readies paper-ki67, whose normaliser is unpublished.
+    For a paper's model, such as paper-ki67, this fits the normaliser to your values too.
     """
     from RadReceptorLogic.jobs.site import recalibrate
 
