@@ -16,7 +16,8 @@ class SeveralValues(click.Option):
     """An option that takes every value up to the next option: --dce a b c. It may also be repeated."""
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **(settings | {"multiple": True}))
+        settings["multiple"] = True
+        super().__init__(*arguments, **settings)
 
     def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
         # click has no public hook for this.

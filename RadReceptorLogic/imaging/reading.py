@@ -33,7 +33,7 @@ def read_image(path: PathLike, role: str = "the image") -> sitk.Image:
         frames = list(_read_dicom([path], None, role).frames)
     if len(frames) != 1:
         raise InputError(
-            f"There are {len(frames)} frames in {role}, and one 3D image is needed. Choose a phase, or give it as DCE or DWI."
+            f"There are {len(frames)} frames in {role}, not one 3D image. Choose a phase, or give it as DCE or DWI."
         )
     return frames[0]
 

@@ -4,6 +4,7 @@ import gzip
 import itertools
 import math
 import os
+import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +36,9 @@ MAX_FRAMES = 1000
 SYNTHETIC_KEY = "RadReceptor.Synthetic"
 TIME_KEY = "RadReceptor.Time_s"
 B_VALUE_KEY = "RadReceptor.BValue"
+
+_ITK_READING = threading.Lock()
+"""ITK's NRRD library keeps its errors in one global list, and crashes if two threads fail at once."""
 
 
 def volume_suffix(path: PathLike) -> str | None:
@@ -97,7 +101,8 @@ class VolumeFile:
                 return read_nifti_frames(self.path, self._reader, self.size, self.frame_count)
             if self._reader.GetImageIO() == "MetaImageIO":
                 check_packed_voxels(self.path)
-            image = self._reader.Execute()
+            with _ITK_READING:
+                image = self._reader.Execute()
         except (RuntimeError, ValueError, EOFError, FileNotFoundError, zlib.error, gzip.BadGzipFile):
             raise _unreadable(self.role) from None
         if image.GetDimension() == 2:
@@ -137,7 +142,7 @@ def _read_header(path: Path, role: str) -> sitk.ImageFileReader:
     reader.SetFileName(os.fspath(path))
     try:
         reader.SetImageIO(IMAGE_IO[volume_suffix(path) or ""])
-        with itk_silenced():
+        with _ITK_READING, itk_silenced():
             reader.ReadImageInformation()
     except (KeyError, RuntimeError):
         raise _unreadable(role) from None

@@ -2,6 +2,7 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from matplotlib.path import Path
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import place
@@ -63,6 +64,14 @@ def test_a_contour_within_another_is_a_hole(tmp_path):
     expected[2:4, 2:12, 2:12], expected[2:4, 5:7, 5:7] = True, False
     np.testing.assert_array_equal(on(image, lesion), expected)
     assert lesion.kind == "node"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_ragged_contour_fills_as_in_matplotlib(tmp_path, seed):
+    vertices = np.random.default_rng(seed).uniform(0, 31, (15, 2)).round(4)
+    (lesion,) = read_lesions(write_rtstruct(tmp_path / "rs", [np.c_[vertices, np.full(15, 4)]]), ball()[0])
+    expected = Path(vertices).contains_points(np.indices((32, 32))[::-1].reshape(2, -1).T)
+    np.testing.assert_array_equal(on(ball()[0], lesion)[2].ravel(), expected)
 
 
 def test_contours_drawn_in_another_plane_keep_their_volume(tmp_path):

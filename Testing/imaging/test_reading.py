@@ -72,6 +72,16 @@ def test_a_file_cut_short_is_refused_by_its_role_alone(tmp_path, capfd, suffix, 
     assert "Erika" not in str(refusal.value) + "".join(capfd.readouterr())
 
 
+def test_several_files_that_fail_at_once_do_not_crash_the_process(tmp_path):
+    start = saved(ball()[0], tmp_path / "whole.nrrd").read_bytes()[:3000]
+    paths = [tmp_path / f"{phase}.nrrd" for phase in range(8)]
+    for path in paths:
+        path.write_bytes(start)
+    for _ in range(100):
+        with pytest.raises(InputError, match="cut short"):
+            read_series(paths, "DCE")
+
+
 @pytest.mark.parametrize("suffix", [".nrrd", ".nii.gz", ".mha"])
 def test_a_flipped_bit_in_packed_voxels_is_noticed(tmp_path, suffix):
     path = saved(ball()[0], tmp_path / f"a{suffix}")

@@ -12,6 +12,7 @@ from RadReceptorLogic.imaging.case import Lesion
 from RadReceptorLogic.imaging.geometry import cropped_outline
 from RadReceptorLogic.imaging.reading import read_case_folder, read_lesions
 from RadReceptorLogic.imaging.regridding import same_grid
+from RadReceptorLogic.imaging.writing import write_image
 from RadReceptorLogic.jobs.prediction import predict_case
 from RadReceptorLogic.reports.dicom_export import export_dicom
 from RadReceptorLogic.reports.dicom_report import AUC, PREDICTION, RATE
@@ -76,6 +77,14 @@ def test_overlapping_lesions_keep_their_voxels_kinds_and_patient(tmp_path, enhan
         assert same_grid(after.outline, before.outline)
     assert read[0].name.startswith("肿瘤/ğğ")
     assert [pydicom.dcmread(path).PatientName for path in paths] == [PATIENT] * 2
+
+
+def test_the_command_line_exports_what_it_predicts(cli, tmp_path):
+    case = small_case(tmp_path / "study")
+    write_image(case.lesions[0].outline, tmp_path / "mask.nrrd")
+    run = cli("predict", "--dce", tmp_path / "study", "--mask", tmp_path / "mask.nrrd", "--dicom", tmp_path / "out")
+    assert run.exit_code == 0
+    assert sitk.Hash(read_lesions(tmp_path / "out/segmentation.dcm")[0].outline) == sitk.Hash(case.lesions[0].outline)
 
 
 def test_a_preview_or_a_result_for_other_outlines_is_not_exported(tmp_path):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from RadReceptorLogic.features.dce.names import Values
-from RadReceptorLogic.features.diameter import corner_voxels
+from RadReceptorLogic.features.diameter import corner_voxels, farthest_apart_mm
 from RadReceptorLogic.imaging.lesion_phases import LesionPhases
 
 
@@ -28,6 +28,4 @@ def size_and_shape(phases: LesionPhases) -> Values:
 
 def maximum_diameter(phases: LesionPhases) -> Values:
     """Between voxel centres."""
-    from scipy.spatial.distance import pdist
-
-    return {"S5": pdist(corner_voxels(phases.placed.inside) * phases.spacing_mm).max()}
+    return {"S5": farthest_apart_mm(corner_voxels(phases.placed.inside) * phases.spacing_mm)}

@@ -44,7 +44,11 @@ def filled(
 
 
 def _inside(vertices: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    from matplotlib.path import Path
-
-    centres = np.indices(shape)[::-1].reshape(2, -1).T
-    return Path(vertices).contains_points(centres).reshape(shape)
+    """Mark where edges cross each row; a pixel is inside after an odd number of crossings."""
+    (x, y), (next_x, next_y) = vertices.T, np.roll(vertices, -1, axis=0).T
+    rows = np.arange(shape[0])[:, None]
+    row, edge = np.nonzero((y < rows) != (next_y < rows))
+    crossing_x = x[edge] + (row - y[edge]) * (next_x - x)[edge] / (next_y - y)[edge]
+    crossings = np.zeros((shape[0], shape[1] + 1), bool)
+    np.logical_xor.at(crossings, (row, np.clip(np.floor(crossing_x).astype(int) + 1, 0, shape[1])), True)
+    return np.logical_xor.accumulate(crossings, axis=1)[:, :-1]
