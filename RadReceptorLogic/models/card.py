@@ -26,7 +26,7 @@ def card_text(model: Model) -> str:
         f"For: {model.population.text}.",
         f"Features: {_features(model)}.",
         f"Sites: {', '.join(model.harmonisation)}." if model.harmonisation else "",
-        f"Shows: Nothing yet. {objection.detail}" if objection else f"Shows: {_OUTPUT[status_of(model)]}",
+        f"Shows: Nothing. {objection.detail}" if objection else f"Shows: {_OUTPUT[status_of(model)]}",
         *(f"Validation: {_validation(model, record)}" for record in model.validations),
         f"The paper's AUC: {model.published_auc:.2f}." if model.published_auc else "",
         f"Credit: {model.credit}" if model.credit else "",

@@ -71,7 +71,7 @@ def input_objection(model: Model, measurements: Mapping[str, Measurement]) -> Ob
             return Objection("unusable input", measurement.degenerate[item.name])
         if item.name not in measurement.values:
             reason = measurement.missing.get(item.name, "Train the model again on this version's features.")
-            return Objection("missing input", f"{feature_label(item.column)} could not be measured. {reason}")
+            return Objection("missing input", f"{feature_label(item.column)} is missing. {reason}")
     return None
 
 

@@ -37,7 +37,7 @@ def auc_text(record: Validation) -> str:
 
 
 def subjects(model: Model) -> str:
-    return "phantoms" if model.synthetic else "patients"
+    return "cases" if model.synthetic else "patients"
 
 
 def validation_line(model: Model) -> str:

@@ -74,3 +74,10 @@ def test_a_classifier_that_cannot_be_stored_is_refused(estimator):
 def test_a_tree_that_loops_or_leads_nowhere_is_refused(right):
     with pytest.raises(ValidationError, match="do not form trees"):
         Forest(roots=[0], feature=[0, -1, -1], value=[0.0, 0.2, 0.8], right=right)
+
+
+def test_a_forest_with_too_many_or_too_deep_trees_is_refused():
+    with pytest.raises(ValidationError, match="10,000 trees"):
+        Forest(roots=np.arange(10_001), feature=[-1] * 10_001, value=[0.5] * 10_001, right=[0] * 10_001)
+    with pytest.raises(ValidationError, match="500 levels"):
+        Forest(roots=[0], feature=[0, -1] * 501 + [-1], value=[0.5] * 1003, right=np.arange(1003) + 2)

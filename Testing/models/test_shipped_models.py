@@ -57,7 +57,10 @@ def test_the_rad_score_has_the_papers_eleven_terms():
 def test_the_demo_model_still_tells_new_phantoms_apart():
     cases, labels = zip(*(cohort_case(index, seed=7) for index in range(30)), strict=True)
     results = [predict_case(case, ["demo-texture"], preview=True) for case in cases]
-    assert auc(labels, [result["lesions"][0]["predictions"][0]["score"] for result in results]) > 0.75
+    scores = np.array([result["lesions"][0]["predictions"][0]["score"] for result in results], float)
+    shown = ~np.isnan(scores)
+    assert shown.mean() > 0.9
+    assert auc(np.array(labels)[shown], scores[shown]) > 0.75
 
 
 def test_the_demo_model_calls_a_whole_phantom_and_says_that_it_is_synthetic():

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from RadReceptorLogic.cli.case_options import SeveralValues, case_from, case_options, dicom_source
+from RadReceptorLogic.cli.case_options import SeveralValues, case_from, case_options, clinical_option, dicom_source
 from RadReceptorLogic.cli.progress_bar import progress_bar
 
 BIOPSY_TARGETS = {"er": "ER", "pr": "PR", "her2": "HER2", "ki67": "Ki67"}
@@ -24,9 +24,7 @@ def _biopsy(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]
 @click.option("--model", "models", multiple=True, metavar="NAME_OR_FILE", help="May be repeated. [default: size-*]")
 @click.option("--engine", type=click.Choice(["auto", "pyradiomics", "kernels"]), default="auto", show_default=True)
 @click.option("--biopsy", cls=SeveralValues, metavar="TARGET=RESULT...", callback=_biopsy, help="ER=positive Ki67=low")
-@click.option(
-    "--clinical", cls=SeveralValues, metavar="FIELD=VALUE...", help="Answers that a model needs: age_years=54"
-)
+@clinical_option
 @click.option("--site", metavar="NAME", help="The site or scanner, for a model that corrects for it.")
 @click.option("--stability/--no-stability", default=True, help="Check each prediction on perturbed outlines.")
 @click.option("--features", metavar="CSV", help="Write the features, a row a lesion, on every sequence.")

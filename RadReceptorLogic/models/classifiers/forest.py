@@ -9,6 +9,7 @@ from RadReceptorLogic.models.stored import Indices, Stored, Vector, require
 
 LEAF = -1
 DEEPEST_TREE = 500
+MOST_TREES = 10_000
 
 
 class Forest(Stored):
@@ -24,6 +25,7 @@ class Forest(Stored):
     @model_validator(mode="after")
     def _check(self) -> Self:
         count = len(self.feature)
+        require(len(self.roots) <= MOST_TREES, f"a forest may have {MOST_TREES:,} trees")
         require(len(self.value) == len(self.right) == count, "each node needs a feature, a value and a right branch")
         require(self.feature.min() == LEAF, "features count from 0, with -1 at a leaf")
         leaves, splits = self.value[self.feature == LEAF], np.flatnonzero(self.feature != LEAF)
