@@ -44,7 +44,7 @@ def run_engine(engine: str, prepared: Prepared, plan: Plan, settings: Settings) 
     undefined = "The feature is undefined for this lesion, whose voxels are too few or too scattered. Enlarge it."
     missing = {name: outcome.missing.get(name, undefined) for name in plan.names if name not in values}
 
-    degenerate = {}
+    degenerate: dict[str, str] = {}
     cause = "has one value throughout" if prepared.constant else "falls into one grey level"
     reason = f"The lesion {cause}, so it has no texture. Check the image, the outline and the protocol's bins."
     for band in plan.bands if prepared.constant else outcome.flat:

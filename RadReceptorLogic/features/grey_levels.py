@@ -1,5 +1,7 @@
 """The bins that turn a lesion's values into grey levels."""
 
+from typing import Any
+
 import numpy as np
 
 from RadReceptorLogic.errors import InputError
@@ -9,7 +11,7 @@ from RadReceptorLogic.features.region import BandUnavailable
 MAX_GREY_LEVELS = 2048
 
 
-def bin_edges(lowest: np.generic, highest: np.generic, band: Band) -> np.ndarray:
+def bin_edges(lowest: Any, highest: Any, band: Band) -> np.ndarray:
     """Level n runs from edge n - 1 up to, but not including, edge n. The extremes keep the image's number type."""
     if not (np.isfinite(lowest) and np.isfinite(highest)):
         raise InputError(
@@ -17,14 +19,14 @@ def bin_edges(lowest: np.generic, highest: np.generic, band: Band) -> np.ndarray
             "Repair the image, or use a protocol without resampling and filters."
         )
     width, count = band.settings.binWidth, band.settings.binCount
-    levels = count or (float(highest) - float(lowest)) / width  # type: ignore[arg-type]
+    levels = count or (float(highest) - float(lowest)) / width
     if levels > MAX_GREY_LEVELS:
         raise InputError(
-            f"The protocol gives {levels:,.0f} grey levels in the lesion ({band.name}); the limit is {MAX_GREY_LEVELS:,}. "
-            "Set a larger binWidth, or a binCount such as 32."
+            f"The protocol gives {levels:,.0f} grey levels in the lesion ({band.name}), and the limit is "
+            f"{MAX_GREY_LEVELS:,}. Set a larger binWidth, or a binCount such as 32."
         )
     if count is None:
-        return np.arange(lowest - lowest % width, highest + 2 * width, width, dtype=float)  # type: ignore[operator]
+        return np.arange(lowest - lowest % width, highest + 2 * width, width, dtype=float)
     try:
         edges = np.histogram_bin_edges([lowest, highest], count)
     except ValueError:
@@ -33,5 +35,5 @@ def bin_edges(lowest: np.generic, highest: np.generic, band: Band) -> np.ndarray
     return edges.astype(float)
 
 
-def has_one_level(lowest: np.generic, highest: np.generic, edges: np.ndarray) -> bool:
+def has_one_level(lowest: Any, highest: Any, edges: np.ndarray) -> bool:
     return bool(edges.searchsorted(lowest, "right") == edges.searchsorted(highest, "right"))

@@ -84,7 +84,7 @@ def _filtered(region: Region, plan: Plan, outcome: Outcome) -> Iterator[tuple[Ba
 
 def _apply_filter(region: Region, band: Band) -> Iterator[tuple[str, np.ndarray]]:
     if band.image_type == "Wavelet":
-        window = wavelet_window(region, band.settings)
+        window, _ = wavelet_window(region, band.settings)
     elif band.image_type == "LoG":
         window = log_window(region, band)
     elif band.image_type in ("Original", "Gradient"):
@@ -115,7 +115,7 @@ def _shape(region: Region, wanted: Wanted, settings: Settings, outcome: Outcome)
 def _features(
     voxels: np.ndarray, inside: np.ndarray, region: Region, wanted: Wanted, settings: Settings
 ) -> dict[str, float]:
-    values = {}
+    values: dict[str, float] = {}
     images, arguments = _images(voxels, inside, region), _arguments(settings)
     for family, names in wanted.items():
         if names:

@@ -87,7 +87,7 @@ def normalised(region: Region, settings: Settings) -> Region:
 
 def _statistics(voxels: np.ndarray) -> tuple[float, float]:
     """The mean and sample deviation of the finite voxels, read in memory order, a cache-sized piece at a time."""
-    forwards = np.flip(voxels, [axis for axis, stride in enumerate(voxels.strides) if stride < 0]).ravel("K")
+    forwards = np.flip(voxels, tuple(axis for axis, stride in enumerate(voxels.strides) if stride < 0)).ravel("K")
     count, sums, squares = 0, [], []
     for first in range(0, forwards.size, 1 << 16):
         piece = forwards[first : first + (1 << 16)].astype(float)
@@ -104,23 +104,33 @@ def _statistics(voxels: np.ndarray) -> tuple[float, float]:
     return total / count, math.sqrt(max(math.fsum(squares) - total * total / count, 0) / (count - 1))
 
 
-def wavelet_window(region: Region, settings: Settings) -> Region:
-    """The lesion with all that the wavelets reach, wrapped around the volume's ends as PyRadiomics wraps it."""
+def wavelet_window(region: Region, settings: Settings) -> tuple[Region, bool]:
+    """The lesion with all that the wavelets reach, wrapped around the volume's ends as PyRadiomics wraps it.
+
+    Also says whether the window has a seam: it ends where the volume ends, and must itself be wrapped around.
+    """
     import pywt
 
     half, levels = pywt.Wavelet(settings.wavelet).dec_len // 2, settings.start_level + settings.level
-    indices, start = [], []
+    indices, start, seam = [], [], False
     for axis, (span, size) in enumerate(zip(region.placed.box, region.volume.voxels.shape, strict=True)):
         before, after = ((half - 1) * levels, half * levels) if axis in settings.texture_axes else (0, 0)
-        # An odd size is first made even, with a copy of the first plane.
-        indices.append(np.arange(span.start - before, span.stop + after) % (size + size % 2) % size)
+        even = size + size % 2  # An odd size is first made even, with a copy of the first plane.
+        low, high = span.start - before, span.stop + after
+        index = np.arange(low, high + (high - low) % 2) % even
+        # PyWavelets adds the taps that pass the end in reverse. From three on, that rounds differently.
+        if high - even >= 3 or (levels > 1 and (low < 0 or high > even)):
+            index, seam = np.unique(index), True
+            before = int(index.searchsorted(span.start))
+        indices.append(index % size)
         start.append(before)
     check_region_size([len(index) for index in indices])
-    voxels = region.volume.voxels[tuple(slice(index.min(), index.max() + 1) for index in indices)]
-    if any((np.diff(index) != 1).any() for index in indices):
+    if all((np.diff(index) == 1).all() for index in indices):
+        voxels = region.volume.voxels[tuple(slice(index[0], index[-1] + 1) for index in indices)]
+    else:
         voxels = region.volume.voxels[np.ix_(*indices)]
     volume = replace(region.volume, voxels=region.convert(voxels), memo={})
-    return Region(volume, replace(region.placed, start=tuple(start)))
+    return Region(volume, replace(region.placed, start=tuple(start))), seam
 
 
 def log_window(region: Region, band: Band, room_mm: float = 0) -> Region:

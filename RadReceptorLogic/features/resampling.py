@@ -1,5 +1,7 @@
 """Resampling onto the grid that PyRadiomics would choose, from no more of the image than that takes."""
 
+from typing import Any
+
 import numpy as np
 import SimpleITK as sitk
 
@@ -34,7 +36,7 @@ def resampled(region: Region, settings: Settings, stored: sitk.Image | None) -> 
     positions = [first[axis] + np.arange(shape[axis]) / ratio[axis] for axis in range(3)]
 
     name = settings.interpolator
-    interpolator = getattr(sitk, name) if isinstance(name, str) else name
+    interpolator: Any = getattr(sitk, name) if isinstance(name, str) else name
     on_voxels = all(_touches(along) for along in positions)
     if stored is not None and (interpolator != sitk.sitkBSpline or on_voxels):
         voxels = _sample_as_stored(region.convert(region.volume.voxels), stored, positions, new_mm, interpolator)

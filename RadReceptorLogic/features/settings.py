@@ -48,13 +48,13 @@ class Preparation(_Section):
 
 
 class Settings(_Section):
-    minimumROIDimensions: int = Field(2, ge=1, le=3)
+    minimumROIDimensions: int = Field(default=2, ge=1, le=3)
     minimumROISize: Count | None = None
     geometryTolerance: Positive | None = None
     correctMask: bool = False
     additionalInfo: bool = True
     label: Count = 1
-    label_channel: int = Field(0, ge=0)
+    label_channel: int = Field(default=0, ge=0)
     binWidth: Positive = 25.0
     binCount: Count | None = None
     normalize: bool = False
@@ -62,29 +62,29 @@ class Settings(_Section):
     removeOutliers: Positive | None = None
     resampledPixelSpacing: tuple[Spacing, Spacing, Spacing] | None = None
     interpolator: Interpolator | Annotated[int, Field(ge=1, le=10)] | None = "sitkBSpline"
-    padDistance: int = Field(5, ge=0, le=10_000)
+    padDistance: int = Field(default=5, ge=0, le=10_000)
     preCrop: bool = False
-    distances: tuple[Annotated[int, Field(ge=1, le=10)], ...] = Field((1,), min_length=1, max_length=10)
+    distances: tuple[Annotated[int, Field(ge=1, le=10)], ...] = Field(default=(1,), min_length=1, max_length=10)
     force2D: bool = False
-    force2Ddimension: int = Field(0, ge=0, le=2)
-    resegmentRange: tuple[float, ...] | None = Field(None, min_length=1, max_length=2)
+    force2Ddimension: int = Field(default=0, ge=0, le=2)
+    resegmentRange: tuple[float, ...] | None = Field(default=None, min_length=1, max_length=2)
     resegmentMode: Literal["absolute", "relative", "sigma"] = "absolute"
     resegmentShape: bool = False
-    sigma: tuple[Sigma, ...] = Field((), max_length=50)
-    start_level: int = Field(0, ge=0, le=10)
-    level: int = Field(1, ge=1, le=10)
+    sigma: tuple[Sigma, ...] = Field(default=(), max_length=50)
+    start_level: int = Field(default=0, ge=0, le=10)
+    level: int = Field(default=1, ge=1, le=10)
     wavelet: str = "coif1"
     gradientUseSpacing: bool = True
     lbp2DRadius: Positive = 1.0
-    lbp2DSamples: int = Field(8, ge=1, le=64)
+    lbp2DSamples: int = Field(default=8, ge=1, le=64)
     lbp2DMethod: Literal["default", "ror", "uniform", "var"] = "uniform"
-    lbp3DLevels: int = Field(2, ge=1, le=10)
+    lbp3DLevels: int = Field(default=2, ge=1, le=10)
     lbp3DIcosphereRadius: Positive = 1.0
-    lbp3DIcosphereSubdivision: int = Field(1, ge=0, le=4)
-    voxelArrayShift: int = Field(0, ge=-(10**12), le=10**12)
+    lbp3DIcosphereSubdivision: int = Field(default=1, ge=0, le=4)
+    voxelArrayShift: int = Field(default=0, ge=-(10**12), le=10**12)
     symmetricalGLCM: bool = True
     weightingNorm: Literal["euclidean", "manhattan", "infinity", "no_weighting"] | None = None
-    gldm_a: int = Field(0, ge=0, le=10**6)
+    gldm_a: int = Field(default=0, ge=0, le=10**6)
 
     @field_validator("wavelet")
     @classmethod
@@ -102,9 +102,9 @@ class Settings(_Section):
 
 
 class VoxelSettings(_Section):
-    kernelRadius: int = Field(1, ge=1, le=10)
+    kernelRadius: int = Field(default=1, ge=1, le=10)
     maskedKernel: bool = True
-    initValue: float = Field(0.0, allow_inf_nan=True, exclude=True)
+    initValue: float = Field(default=0.0, allow_inf_nan=True, exclude=True)
     """Accepted and unused: our maps are NaN outside the lesion."""
     voxelBatch: Count | None = None
 
@@ -114,7 +114,7 @@ class ProtocolFile(_Section):
     setting: Settings = Field(default_factory=Settings)
     voxelSetting: VoxelSettings = Field(default_factory=VoxelSettings)
     imageType: dict[ImageType, Settings] = {}
-    featureClass: dict[str, Annotated[list[str], Field(max_length=100)] | None] = Field({}, max_length=100)
+    featureClass: dict[str, Annotated[list[str], Field(max_length=100)] | None] = Field(default={}, max_length=100)
 
     @field_validator("featureClass")
     @classmethod

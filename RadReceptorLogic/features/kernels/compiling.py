@@ -8,6 +8,9 @@ import numba
 import numpy as np
 from numba.core import event
 
+Record = Any
+"""One element of a structured array, whose fields a kernel sets by name. They start at 0."""
+
 
 def kernel(function: Callable[..., Any], fastmath: set[str] | bool = False) -> Callable[..., Any]:
     """Compile on first use. The cache lies beside the source or, in a read-only install, in the user's cache folder."""

@@ -4,6 +4,7 @@ import math
 from functools import cache
 
 import numpy as np
+import pywt
 import SimpleITK as sitk
 
 from RadReceptorLogic.features.kernels.compiling import kernel
@@ -20,7 +21,7 @@ class BandReader:
     def __init__(self, region: Region, bands: list[Band]) -> None:
         self._region = region
         if wavelet := next((band for band in bands if band.passes), None):
-            window = wavelet_window(region, wavelet.settings)
+            window, self._seam = wavelet_window(region, wavelet.settings)
             voxels = window.volume.voxels
             self._window = np.array(voxels, np.float32 if voxels.dtype == np.float32 else float, order="C")
             self._taps = _taps(wavelet.settings.wavelet, self._window.dtype)
@@ -28,9 +29,17 @@ class BandReader:
 
     def values(self, band: Band) -> np.ndarray:
         if band.passes:
-            return self._wavelet(band)
+            return self._wavelet_over_seam(band) if self._seam else self._wavelet(band)
         box = self._region.placed.box
         return (_laplacian(self._region, band) if band.sigma_mm else self._region.read(box))[self._region.placed.inside]
+
+    def _wavelet_over_seam(self, band: Band) -> np.ndarray:
+        """For a lesion at the image's end. Slower, but rounds as PyWavelets does there."""
+        voxels = self._window
+        for letters in band.passes:
+            for letter, axis in zip(letters, band.settings.texture_axes, strict=True):
+                voxels = pywt.swt(voxels, band.settings.wavelet, level=1, axis=axis)[0][letter == "H"]
+        return voxels.take(self._positions)
 
     def _wavelet(self, band: Band) -> np.ndarray:
         strides = [self._window.strides[axis] // self._window.itemsize for axis in band.settings.texture_axes]
@@ -45,8 +54,6 @@ class BandReader:
 @cache
 def _taps(wavelet: str, number_type: np.dtype) -> tuple[tuple, tuple]:
     """Low and high pass. From an impulse response: PyWavelets' single-precision taps are not its doubles rounded."""
-    import pywt
-
     length = pywt.Wavelet(wavelet).dec_len
     impulse = np.zeros(length, number_type)
     impulse[length // 2] = 1

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from RadReceptorLogic.features.kernels.compiling import kernel, record_type, summing_kernel
+from RadReceptorLogic.features.kernels.compiling import Record, kernel, record_type, summing_kernel
 from RadReceptorLogic.features.names import DEFAULT_FEATURES
 
 NAMES = DEFAULT_FEATURES["firstorder"]
@@ -12,9 +12,7 @@ RECORD = record_type(NAMES)
 
 
 @summing_kernel
-def measure(
-    ordered: np.ndarray, histogram: np.ndarray, mean: float, shift: float, voxel_mm3: float, f: np.void
-) -> None:
+def measure(ordered: np.ndarray, histogram: np.ndarray, mean: float, shift: float, voxel_mm3: float, f: Record) -> None:
     count = len(ordered)
     low, high = _percentile(ordered, 0.1), _percentile(ordered, 0.9)
     energy = absolute = second = third = fourth = middle_sum = middle_count = middle_absolute = 0.0

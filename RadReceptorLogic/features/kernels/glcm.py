@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from RadReceptorLogic.features.kernels.compiling import averaged, kernel, record_type, summing_kernel
+from RadReceptorLogic.features.kernels.compiling import Record, averaged, kernel, record_type, summing_kernel
 from RadReceptorLogic.features.kernels.lattice import Lattice
 from RadReceptorLogic.features.names import DEFAULT_FEATURES
 
@@ -43,7 +43,7 @@ def measure(
 
 
 @kernel
-def _formulas(pairs: np.ndarray, f: np.void) -> np.ndarray:
+def _formulas(pairs: np.ndarray, f: Record) -> np.ndarray:
     """Fill in the features of the symmetric matrix p(i, j), and return its marginal distribution."""
     top, total = len(pairs) - 1, 0
     for i in range(1, top + 1):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from RadReceptorLogic.features.kernels.compiling import kernel, record_type
+from RadReceptorLogic.features.kernels.compiling import Record, kernel, record_type
 from RadReceptorLogic.features.names import DEFAULT_FEATURES
 
 NAMES = DEFAULT_FEATURES["ngtdm"]
@@ -11,7 +11,7 @@ RECORD = record_type(NAMES)
 
 @kernel
 def measure(
-    grid: np.ndarray, voxels: np.ndarray, histogram: np.ndarray, sums: np.ndarray, neighbours: np.ndarray, f: np.void
+    grid: np.ndarray, voxels: np.ndarray, histogram: np.ndarray, sums: np.ndarray, neighbours: np.ndarray, f: Record
 ) -> None:
     """p[i] is the share of voxels at level i, and s[i] their summed distance from their neighbours' mean level."""
     top, count = len(histogram) - 1, len(voxels)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from RadReceptorLogic.features.kernels.compiling import kernel, record_type
+from RadReceptorLogic.features.kernels.compiling import Record, kernel, record_type
 
 _NAMES_BY_FORMULA = {
     "small": "{small}Emphasis",
@@ -62,13 +62,14 @@ def measure_runs(
             # Always written and only sometimes kept: a branch here would often be mispredicted.
             continuing[found] = voxels[n]
             found += np.uint64(alike_before[n] >> direction & 1)
-        reached, step = 1, steps[direction]
+        most_earlier, step = np.uint64(0), steps[direction]
         for n in range(found):
             voxel = continuing[n]
             earlier = earlier_in_run[np.uint32(voxel - step)] + np.uint64(1)
             earlier_in_run[voxel] = earlier
             counts[earlier + np.uint64(1), grid[voxel]] += 1
-            reached = max(reached, np.int64(earlier) + 1)
+            most_earlier = max(most_earlier, earlier)
+        reached = np.int64(most_earlier) + 1
         for n in range(found):
             earlier_in_run[continuing[n]] = 0
         # So far, row j holds the voxels that are the jth of their run, and so the runs of j or more.
@@ -92,7 +93,7 @@ def measure_zones(
     alike_before: np.ndarray,
     steps: np.ndarray,
     links: np.ndarray,
-    f: np.void,
+    f: Record,
 ) -> None:
     """Union-find on the voxels' numbers, in which a parent always comes before its child."""
     number_at, parent = np.empty(len(grid), np.uint32), np.empty(len(voxels), np.uint32)
@@ -118,10 +119,10 @@ def measure_zones(
     descendants, row_of_size = np.zeros(len(voxels), np.uint32), np.zeros(len(voxels) + 1, np.uint16)
     roots, found = number_at, np.uint64(0)
     for back_from_end in range(len(voxels)):
-        n = np.uint32(len(voxels) - 1 - back_from_end)
-        is_root = parent[n] == n
-        descendants[parent[n]] += (descendants[n] + np.uint32(1)) * np.uint32(not is_root)
-        roots[found] = n
+        child = np.uint32(len(voxels) - 1 - back_from_end)
+        is_root = parent[child] == child
+        descendants[parent[child]] += (descendants[child] + np.uint32(1)) * np.uint32(not is_root)
+        roots[found] = child
         found += np.uint64(is_root)
     for root in roots[:found]:
         size = descendants[root] + np.uint32(1)
@@ -143,7 +144,7 @@ def _root(parent: np.ndarray, n: np.uint32) -> np.uint32:
 
 @kernel
 def measure_dependences(
-    grid: np.ndarray, voxels: np.ndarray, histogram: np.ndarray, alike: np.ndarray, f: np.void
+    grid: np.ndarray, voxels: np.ndarray, histogram: np.ndarray, alike: np.ndarray, f: Record
 ) -> None:
     counts = np.zeros((28, len(histogram)), np.uint32)
     for n in range(len(voxels)):
@@ -160,7 +161,7 @@ def _counting_from_zero(count: int) -> np.ndarray:
 
 
 @kernel
-def _formulas(counts: np.ndarray, sizes: np.ndarray, voxel_count: int, f: np.void) -> None:
+def _formulas(counts: np.ndarray, sizes: np.ndarray, voxel_count: int, f: Record) -> None:
     """`counts` has a row for each of `sizes` and a column for each level; its row and column 0 are empty."""
     rows, columns = counts.shape
     by_level, by_size, total = np.zeros(columns), np.zeros(rows), 0.0

@@ -53,7 +53,7 @@ def texture_features(
     steps = lattice.steps, lattice.pair_steps.reshape(-1, 1), lattice.run_directions, lattice.zone_links
     layout = lattice.size, lattice.longest_run, lattice.voxels, lattice.neighbour_counts
     _measure(values, ordered, edges, job, "MCC" in wanted.get("glcm", ()), layout, steps, tuple(records.values()))
-    found = {}
+    found: dict[str, float] = {}
     for family, names in wanted.items():
         means = averaged(records[family], _FAMILIES[family][1])
         found |= {name: means.get(feature, math.nan) for feature, name in names.items()}
