@@ -42,7 +42,8 @@ def feature_label(column: str) -> str:
     filtered = re.sub(r"^log-sigma-(\d+)-(\d+)-mm-3D$", r"LoG \1.\2 mm", band).replace("-", " ")
     group, method = ("signal", "") if family == "firstorder" else ("texture", family.upper())
     remarks = ", ".join(remark for remark in (method, filtered) if remark not in ("", "original"))
-    return f"{sequence} {group}: {words}{remarks and f' ({remarks})'}".strip()
+    subject = f"{sequence} {group}" if sequence else group.capitalize()
+    return f"{subject}: {words} ({remarks})" if remarks else f"{subject}: {words}"
 
 
 def value_label(column: str) -> str:
