@@ -23,12 +23,14 @@ def data_uri(content: bytes | str, media_type: str = "image/svg+xml") -> str:
 
 
 def cell(value: Any) -> str:
-    """A value as a table shows it: three significant digits, and a dash for what is missing."""
+    """A value as a table shows it: three decimals, or three digits far from 1, and a dash for what is missing."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "–"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
+        if value == 0 or 0.001 <= abs(value) < 10:
+            return f"{value:.3f}"
         return f"{value:,.0f}" if 999.5 <= abs(value) < 1e7 else f"{value:.3g}"
     return str(value)
 

@@ -13,14 +13,15 @@ import numpy as np
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.models.classifiers import from_sklearn
 from RadReceptorLogic.models.normalisers import NormaliserKind, mixes_features
-from RadReceptorLogic.models.schema import Model, SiteCorrection, assemble_model, usual_target
+from RadReceptorLogic.models.odds import log_odds
+from RadReceptorLogic.models.schema import Calibration, Model, SiteCorrection, assemble_model, usual_target
 from RadReceptorLogic.study import estimators, statistics
 from RadReceptorLogic.study.dataset import Dataset, patient_folds
 from RadReceptorLogic.study.preprocessing import Stage, fit_stages, recipe_normaliser
 from RadReceptorLogic.study.recipe import Recipe
+from RadReceptorLogic.study.univariate import SIGNIFICANT
 
 TUNING_TREES = 25
-CLEARLY_BETTER_Z = 1.645
 
 
 class Candidate(NamedTuple):
@@ -82,12 +83,8 @@ class Search:
         """The candidate with the highest AUC, and of equal ones, that with the fewest features."""
         indices, labels = list(range(len(self.candidates)) if among is None else among), self.data.labels
         if self.recipe.tuning.choose == "first-unless-beaten":
-            first = self.scores[indices[0]]
-            indices = [
-                index
-                for index in indices[1:]
-                if statistics.compare_aucs(labels, self.scores[index], first, self.data.patients).z > CLEARLY_BETTER_Z
-            ] or indices[:1]
+            first, *others = indices
+            indices = [index for index in others if self._clearly_beats(index, first, len(others))] or [first]
         return max(
             indices,
             key=lambda index: (
@@ -104,7 +101,7 @@ class Search:
         chosen = stage.apply(self.data).with_columns(places)
         matrix, labels = estimators.resampled(self.recipe.resampling, chosen.matrix, chosen.labels, self.seed)
         estimator = self._estimator(candidate.setting, matrix, labels, chosen)
-        calibration = statistics.fit_calibration(chosen.labels, self.scores[index])
+        calibration = _calibration(self.data, self.scores[index])
         tuning_scores = calibration.apply(self.scores[index])
         inputs, fields = self._input_fields(stage, candidate.normaliser, stage.ranking[places])
         model = assemble_model(
@@ -121,6 +118,11 @@ class Search:
         )
         importance = estimator.gini_importance() if isinstance(estimator, estimators.Forest) else None
         return Fit(model, inputs, candidate, tuning_scores, importance)
+
+    def _clearly_beats(self, index: int, first: int, n_rivals: int) -> bool:
+        """Better than chance, and than the first in a one-sided DeLong test with Bonferroni's correction."""
+        test = statistics.compare_aucs(self.data.labels, self.scores[index], self.scores[first], self.data.patients)
+        return test.z > 0 and test.p / 2 < SIGNIFICANT / n_rivals and _beats_chance(self.data, self.scores[index])
 
     def _score_fold(self, stages: Mapping[NormaliserKind, Stage], train: np.ndarray, test: np.ndarray) -> None:
         ranked = {kind: stage.apply(self.data) for kind, stage in stages.items()}
@@ -167,6 +169,17 @@ class Search:
 def fit_procedure(recipe: Recipe, data: Dataset, seed: int, sources: Mapping[str, Source] | None = None) -> Fit:
     search = Search(recipe, data, seed)
     return search.fit(search.best(), sources)
+
+
+def _beats_chance(data: Dataset, scores: np.ndarray) -> bool:
+    return statistics.delong(data.labels, scores, data.patients).low > 0.5
+
+
+def _calibration(data: Dataset, scores: np.ndarray) -> Calibration:
+    """Platt scaling. Scores that do not beat chance would give a slope of mere noise, so only their level is set."""
+    if _beats_chance(data, scores):
+        return statistics.fit_calibration(data.labels, scores)
+    return Calibration(intercept=float(log_odds(data.labels.mean()) - log_odds(scores.mean())), slope=1)
 
 
 def _subsets(recipe: Recipe, available: int) -> list[tuple[int, ...] | None]:

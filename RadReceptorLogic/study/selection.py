@@ -20,7 +20,7 @@ ELIMINATION_SIZES = (2, 4, 7, 12, 20, 35, 60, 100, 200, 500)
 def select(steps: Sequence[Step], data: Dataset, random: np.random.Generator) -> np.ndarray:
     """Run the steps on a dataset without gaps. A step that would keep nothing keeps its best column."""
     kept = np.arange(len(data.columns))
-    for step in steps:
+    for index, step in enumerate(steps):
         matrix = data.matrix[:, kept]
         match step:
             case PlainStep(step="near-zero-variance"):
@@ -33,7 +33,7 @@ def select(steps: Sequence[Step], data: Dataset, random: np.random.Generator) ->
             case RedundancyStep():
                 chosen = non_redundant(matrix, step)
             case LassoStep():
-                chosen = lasso(matrix, data, step, random)
+                chosen = lasso(data, kept, steps[:index], step, random)
             case EliminationStep():
                 chosen = eliminate(matrix, data, step, random)
         kept = kept[chosen] if len(chosen) else kept[:1]
@@ -77,16 +77,22 @@ def lasso_fit(matrix: np.ndarray, labels: np.ndarray, penalty: float, tolerance:
     ).fit(matrix, labels)
 
 
-def lasso(matrix: np.ndarray, data: Dataset, step: LassoStep, random: np.random.Generator) -> np.ndarray:
-    """The columns with a coefficient at the penalty of least cross-validated deviance."""
-    z, labels = unit_columns(matrix) * np.sqrt(len(matrix)), data.labels
-    penalties = LASSO_PENALTIES * max(np.abs(z.T @ (labels - labels.mean())).max() / len(z), 1e-9)
+def lasso(
+    data: Dataset, kept: np.ndarray, earlier: Sequence[Step], step: LassoStep, random: np.random.Generator
+) -> np.ndarray:
+    """Those of the kept columns that have a coefficient at the penalty of least cross-validated deviance.
+
+    Each fold repeats the earlier steps: noise that had passed a t-test on all rows would argue for no penalty at all.
+    """
+    z, labels = unit_columns(data.matrix) * np.sqrt(len(data.labels)), data.labels
+    penalties = LASSO_PENALTIES * max(np.abs(z[:, kept].T @ (labels - labels.mean())).max() / len(z), 1e-9)
     deviance = np.zeros(len(penalties))
     for train, test in patient_folds(labels, data.patients, step.folds, random):
+        own = z[:, select(earlier, data.rows(train), random)]
         for index, penalty in enumerate(penalties):
-            odds = lasso_fit(z[train], labels[train], penalty).decision_function(z[test])
+            odds = lasso_fit(own[train], labels[train], penalty).decision_function(own[test])
             deviance[index] += np.logaddexp(0, np.where(labels[test], -odds, odds)).sum()
-    sizes = np.abs(lasso_fit(z, labels, penalties[np.argmin(deviance)]).coef_[0])
+    sizes = np.abs(lasso_fit(z[:, kept], labels, penalties[np.argmin(deviance)]).coef_[0])
     return np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
 
 

@@ -92,8 +92,8 @@ def baseline_table(variables: pd.DataFrame, labels: np.ndarray, parametric: bool
 def _continuous(values: np.ndarray, labels: np.ndarray, parametric: bool) -> list[dict[str, Any]]:
     def summary(own: np.ndarray) -> str:
         if parametric:
-            return f"{own.mean():.4g} ± {own.std(ddof=1):.3g}"
-        return "{:.4g} ({:.4g} to {:.4g})".format(*np.quantile(own, [0.5, 0.25, 0.75]))
+            return f"{_plain(own.mean())} ± {_plain(own.std(ddof=1))}"
+        return "{} ({} to {})".format(*map(_plain, np.quantile(own, [0.5, 0.25, 0.75])))
 
     row = {
         "Value": "mean ± SD" if parametric else "median (IQR)",
@@ -103,6 +103,10 @@ def _continuous(values: np.ndarray, labels: np.ndarray, parametric: bool) -> lis
         "p": float((t_test_p if parametric else rank_sum_p)(values, labels)),
     }
     return [row]
+
+
+def _plain(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def _categorical(values: np.ndarray, labels: np.ndarray, parametric: bool) -> list[dict[str, Any]]:

@@ -106,7 +106,7 @@ def _rank_sums(analysis: NormaliserStudy, smaller_class: str) -> Section:
         for at in np.argsort(lowest, kind="stable")[: (lowest < SIGNIFICANT).sum()]
     ]
     text = (
-        f"Arrows give the median's trend in {smaller_class}, the smaller class, and are doubled where p < {SIGNIFICANT}. "
+        f"Arrows give the median's trend in {smaller_class}, the smaller class, doubled where p < {SIGNIFICANT}. "
         "A star marks what stays significant after Holm's correction."
     )
     none = "No feature differs between the classes under any normaliser."
@@ -118,9 +118,14 @@ def _test_set(analysis: NormaliserStudy, validated_auc: float) -> Section:
         {
             "Normaliser": each.candidate.normaliser,
             **_tested_cells(each, analysis.test),
-            "Features": ", ".join(each.features),
+            "Features": len(each.features),
         }
         for each in analysis.tested
+    ]
+    features = [
+        {"Normaliser": row["Normaliser"], "Classifier": row["Classifier"], "Feature": name}
+        for row, each in zip(rows, analysis.tested, strict=True)
+        for name in each.features
     ]
     best, chosen = analysis.best_on_test, analysis.chosen
     return Section(
@@ -128,11 +133,14 @@ def _test_set(analysis: NormaliserStudy, validated_auc: float) -> Section:
         [
             f"{len(set(analysis.test.patients))} patients were held out once. The best candidate in training, "
             f"{candidate_text(chosen.candidate)}, reaches an AUC of {chosen.auc:.2f} on them.",
-            f"Picking the best of these {len(rows)} models on the test set, as the paper does, gives {best.auc:.2f} "
-            f"({candidate_text(best.candidate)}). That choice has seen the test set, so its figure is too high. "
+            f"Picking the best of these {len(rows)} models on the test set, as the paper does, gives {best.auc:.2f}, "
+            f"for {candidate_text(best.candidate)}. That choice has seen the test set, so its figure is too high. "
             f"Report the validated AUC, {validated_auc:.2f}.",
         ],
-        tables=[Table("test-set", "The best candidate in training, for each normaliser and classifier", rows)],
+        tables=[
+            Table("test-set", "The best candidate in training, for each normaliser and classifier", rows),
+            Table("test-set-features", "", features, 0),
+        ],
     )
 
 
@@ -264,7 +272,7 @@ def _splits(analysis: splits.SplitStudy) -> Section:
         ],
         figures,
         [
-            Table("splits-summary", "Median (lowest to highest) over the splits", summary, 100),
+            Table("splits-summary", "Median (range) over the splits", summary, 100),
             Table("splits", "", details, 0),
             Table("split-selection", "", chosen, 0),
             Table("gini", "", [{"Variable": name, "Gini importance": value} for name, value in importance.items()], 0),
@@ -274,4 +282,4 @@ def _splits(analysis: splits.SplitStudy) -> Section:
 
 def _range(values: list[float | None]) -> str | None:
     known = [value for value in values if value is not None]
-    return with_interval(float(np.median(known)), min(known), max(known)) if known else None
+    return f"{np.median(known):.2f} ({min(known):.2f}–{max(known):.2f})" if known else None

@@ -23,7 +23,7 @@ def method_steps(study: Study) -> list[str]:
     subsets = {"all": "", "combinations": "Every combination of the selected features is tried."}
     choice = {
         "best": "The highest AUC wins, then the fewest features.",
-        "first-unless-beaten": "The first stands unless another beats it in a one-sided DeLong test at 5%.",
+        "first-unless-beaten": "The first stands unless another beats it and chance in DeLong's test.",
     }
     steps = [
         filtered and f"The {n_stable} features with an ICC above {recipe.minimum_icc:.2f} are kept.",

@@ -1,12 +1,13 @@
 """The Rad-score's formula and the nomogram of a stored model."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from RadReceptorLogic.models.classifiers import Logistic
 from RadReceptorLogic.models.nomogram import axis_sums, points
+from RadReceptorLogic.models.normalisers import Scaling
 from RadReceptorLogic.reports.study import plots
 from RadReceptorLogic.reports.study.document import Figure, Section, Table
 from RadReceptorLogic.study.study import RAD_SCORE, Study
@@ -24,15 +25,13 @@ def nomogram_section(study: Study) -> Section:
         values = sums if axis.label == RAD_SCORE else raw[:, model.classifier_inputs[axis.terms[0]]]
         scales.append(_scale(axis.label, values, own_points))
         if axis.label == RAD_SCORE:
-            formula = [f"{classifier.coefficients[term]:+.4g} × {study.fit.features[term]}" for term in axis.terms]
+            formula = [_term(study, classifier, term) for term in axis.terms]
     paragraphs = [
         "Read each variable's points from the top line, add them, and read the probability under the total. "
         "The panel shows a patient's points."
     ]
     if formula:
-        paragraphs.append(
-            f"The Rad-score sums the terms below, each feature after {study.fit.candidate.normaliser} normalisation."
-        )
+        paragraphs.append("The Rad-score is the sum of each normalised feature below times its coefficient.")
     if not (model.stable and study.validation.beats_chance and study.validation.calibrated):
         paragraphs.append("Validation does not bear out this model's probabilities, so do not rely on the last line.")
     return Section(
@@ -43,8 +42,15 @@ def nomogram_section(study: Study) -> Section:
                 "nomogram", "The stored model as a nomogram.", plots.nomogram_plot(model, scales, classifier.intercept)
             )
         ],
-        [Table("rad-score", RAD_SCORE, [{"Term": term} for term in formula])],
+        [Table("rad-score", RAD_SCORE, formula)],
     )
+
+
+def _term(study: Study, classifier: Logistic, term: int) -> dict[str, Any]:
+    row = {"Feature": study.fit.features[term], "Coefficient": classifier.coefficients[term]}
+    if isinstance(normaliser := study.model.normaliser, Scaling):
+        row |= {"Normalised as (x − a) / b: a": normaliser.centre[term], "b": normaliser.scale[term]}
+    return row
 
 
 def _scale(label: str, values: np.ndarray, own_points: np.ndarray) -> plots.Scale:
@@ -52,6 +58,6 @@ def _scale(label: str, values: np.ndarray, own_points: np.ndarray) -> plots.Scal
     distinct, first = np.unique(values[known], return_index=True)
     ticks = distinct
     if not is_coded(distinct):
-        inner = np.array(MaxNLocator(8).tick_values(distinct[0], distinct[-1]))
+        inner = np.array(MaxNLocator(1 + int(np.ptp(own_points) / 10)).tick_values(distinct[0], distinct[-1]))
         ticks = np.r_[distinct[0], inner[(inner > distinct[0]) & (inner < distinct[-1])], distinct[-1]]
     return label, np.interp(ticks, distinct, own_points[known][first]), [f"{round(tick, 12):.3g}" for tick in ticks]

@@ -28,7 +28,11 @@ def roc_plot(data: Dataset, curves: Curves, band: bool = False) -> Figure:
         axes.plot(np.r_[0, FALSE_POSITIVE_RATES], np.r_[0, mean], label=f"{name}: {with_interval(*area[:3])}")
         if band and not index:
             axes.fill_between(FALSE_POSITIVE_RATES, *_band(data, repeats), alpha=0.15, color="C0", linewidth=0)
-    axes.legend(loc="lower right", frameon=True, edgecolor="none")
+    if len(curves) > 2:
+        axes.figure.set_figheight(3.2 + 0.17 * len(curves))
+        axes.figure.legend(loc="outside lower center")
+    else:
+        axes.legend(loc="lower right")
     return axes.figure
 
 

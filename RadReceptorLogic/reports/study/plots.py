@@ -93,7 +93,7 @@ def nomogram_plot(model: Model, axis_scales: Sequence[Scale], intercept: float) 
     """`intercept` is the classifier's. The last line turns total points into the calibrated probability."""
     per_point = log_odds_a_point(model)
     most = max(sum(axis.highest - axis.lowest for axis in model.nomogram) / per_point, 1)
-    totals = np.array([tick for tick in MaxNLocator(10).tick_values(0, most) if tick <= most])
+    totals = np.array([tick for tick in MaxNLocator(10).tick_values(0, most) if tick < most] + [most])
     odds = log_odds(RISKS)
     if model.calibration:
         odds = (odds - model.calibration.intercept) / model.calibration.slope
@@ -102,7 +102,7 @@ def nomogram_plot(model: Model, axis_scales: Sequence[Scale], intercept: float) 
     scales = [
         ("Points", np.arange(0, 101, 10), [str(tick) for tick in range(0, 101, 10)]),
         *axis_scales,
-        ("Total points", totals / most * 100, [f"{tick:g}" for tick in totals]),
+        ("Total points", totals / most * 100, [f"{tick:.0f}" for tick in totals]),
         (f"Probability of {model.target.positive}", at[inside], [f"{risk:g}" for risk in RISKS[inside]]),
     ]
     axes = Figure((PAGE_INCHES, 0.4 + 0.5 * len(scales))).subplots()

@@ -1,9 +1,9 @@
 """The report of a training run."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from RadReceptorLogic.models.classifiers import Logistic
 from RadReceptorLogic.reports.study import performance_plots, plots
@@ -122,10 +122,13 @@ def _model(study: Study, features: dict[str, dict[str, Any]]) -> Section:
         if fit.importance is not None:
             rows[-1]["Gini importance"] = fit.importance[index]
         rows[-1] |= {"Share of folds": frequencies.get(name, 0.0), WITH_VOLUME: features[name].get(WITH_VOLUME)}
-    chosen = Counter(
-        (candidate_text(candidate), len(names))
-        for candidate, names in zip(study.held_out.candidates, selections, strict=True)
-    )
+    chosen: dict[str, list[int]] = {}
+    for candidate, names in zip(study.held_out.candidates, selections, strict=True):
+        chosen.setdefault(candidate_text(candidate), []).append(len(names))
+    candidates = [
+        {"Candidate": text, "Folds": len(sizes), "Fewest features": min(sizes), "Most features": max(sizes)}
+        for text, sizes in sorted(chosen.items(), key=lambda item: -len(item[1]))
+    ]
     paragraphs = [
         f"The stored model is the procedure fitted on all patients: {candidate_text(fit.candidate)}, on "
         f"{len(rows)} feature{'s' * (len(rows) > 1)}, with a threshold of {model.threshold:.2f}."
@@ -144,24 +147,17 @@ def _model(study: Study, features: dict[str, dict[str, Any]]) -> Section:
             Table(
                 "selection", "", [{"Feature": name, "Share of folds": share} for name, share in frequencies.items()], 0
             ),
-            Table(
-                "candidates",
-                "What the folds chose",
-                [{"Candidate": text, "Features": size, "Folds": n} for (text, size), n in chosen.most_common()],
-                10,
-            ),
+            Table("candidates", "What the folds chose", candidates),
         ],
     )
 
 
 def _cohort(study: Study) -> Section:
     table, data, record, target = study.table, study.table.data, study.validation, study.model.target
-    variables = table.variables if table.volume is None else table.variables.assign(Volume=table.volume)
-    if data.sites is not None:
-        variables = variables.assign(Site=data.row_sites)
-    baseline = univariate.baseline_table(
-        variables, data.labels, parametric=not isinstance(study.analysis, NormaliserStudy)
-    )
+    variables = table.variables if data.sites is None else table.variables.assign(Site=data.row_sites)
+    baseline = univariate.baseline_table(variables, data.labels, not isinstance(study.analysis, NormaliserStudy))
+    if table.volume is not None:
+        baseline += univariate.baseline_table(pd.DataFrame({"Volume": table.volume}), data.labels, parametric=False)
     classes = {"Negative": target.negative, "Positive": target.positive}
     origin = f", from {', '.join(table.sources)}" if table.sources else ""
     return Section(
