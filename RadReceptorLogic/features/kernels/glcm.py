@@ -137,7 +137,10 @@ def _maximal_correlation(pairs: np.ndarray, marginal: np.ndarray) -> float:
 
 @summing_kernel
 def _largest_absolute_eigenvalue(matrix: np.ndarray, size: int) -> float:
-    """Lanczos' method on the square of a symmetric matrix, until the estimate stands still."""
+    """Lanczos' method on the square of a symmetric matrix.
+
+    It goes on well after the estimate stands still, since a slightly larger eigenvalue can be slow to show.
+    """
     diagonal, beside, work = np.zeros(4 * size), np.zeros(4 * size), np.zeros((4, len(matrix)))
     earlier, vector, halfway, following = work[0], work[1], work[2], work[3]
     for i in range(size):
@@ -153,10 +156,10 @@ def _largest_absolute_eigenvalue(matrix: np.ndarray, size: int) -> float:
         for i in range(len(vector)):
             following[i] -= along * vector[i] + length * earlier[i]
         length = beside[step] = math.sqrt(_squared_length(following))
-        exhausted = length <= 1e-9 * along + 1e-30
-        if exhausted or (step >= 6 and step % 2 == 0):
-            previous, estimate = estimate, _largest_tridiagonal_eigenvalue(diagonal, beside, step + 1)
-            if exhausted or estimate - previous <= 1e-12 * estimate:
+        exhausted = length <= 1e-10 * along + 1e-30
+        if exhausted or step == len(diagonal) - 1 or (step >= 8 and step % 2 == 0):
+            estimate = _largest_tridiagonal_eigenvalue(diagonal, beside, step + 1)
+            if exhausted or _residual(diagonal, beside, step + 1, estimate) <= 1e-10 * estimate:
                 break
     return math.sqrt(max(estimate, 0.0))
 
@@ -205,3 +208,13 @@ def _largest_tridiagonal_eigenvalue(diagonal: np.ndarray, beside: np.ndarray, si
         if fall <= 1e-14 * x:
             break
     return x
+
+
+@kernel
+def _residual(diagonal: np.ndarray, beside: np.ndarray, size: int, eigenvalue: float) -> float:
+    """How far Lanczos' vector is from an eigenvector, from the tridiagonal matrix's eigenvector, built from its end."""
+    later, here, squares = 0.0, 1.0, 1.0
+    for i in range(size - 1, 0, -1):
+        later, here = here, ((eigenvalue - diagonal[i]) * here - beside[i] * later) / beside[i - 1]
+        squares += here * here
+    return beside[size - 1] / math.sqrt(squares)

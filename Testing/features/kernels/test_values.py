@@ -74,6 +74,13 @@ def test_each_arrangement_of_a_cubes_corners_gives_pyradiomics_mesh(case):
     assert found == pytest.approx(expected, rel=1e-9, abs=1e-6)
 
 
+def test_mcc_is_the_larger_of_two_nearly_equal_eigenvalues():
+    image, mask, parameters = generated(666)
+    parameters["featureClass"] = {"glcm": ["MCC"]}
+    expected = whole_image_features(image, mask, parameters)
+    assert extract_features(image, mask, parameters, "kernels") == pytest.approx(expected, rel=1e-9)
+
+
 def test_runs_count_directions_in_which_voxels_share_a_line_without_touching():
     inside, voxels = np.zeros((5, 5, 5), bool), np.zeros((5, 5, 5))
     inside[0, 0, :3] = inside[2, 2, 4] = inside[4, 0, 0] = True
