@@ -1,9 +1,10 @@
 """Spreading cases over this machine's cores or a Dask cluster. Results come as they finish, with their case's index."""
 
+import asyncio
 import itertools
 import warnings
 from collections.abc import Generator, Mapping
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import closing
 
 import joblib
@@ -56,6 +57,8 @@ def run_on_cluster(entries: Mapping[int, Entry], request: Request, scheduler: st
     except ImportError:
         raise InputError("Dask is not installed. Install it with: pip install 'radreceptor[cluster]'") from None
     try:
+        with ThreadPoolExecutor(1) as thread:  # A notebook's own thread has an event loop already.
+            thread.submit(asyncio.run, _knock(scheduler)).result()
         with Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=WORKER_TIMEOUT_S)
             waiting, finished = iter(entries.items()), as_completed(loop=client.loop)
@@ -80,3 +83,12 @@ def run_on_cluster(entries: Mapping[int, Entry], request: Request, scheduler: st
             "The Dask cluster could not be used. Check the scheduler's address, and that it has workers with "
             f"RadReceptor installed. Finished cases are kept: run the same command again.{cause}"
         ) from None
+
+
+async def _knock(scheduler: str) -> None:
+    """Dask's client waits for ever on a port that accepts a connection and stays silent, as a dashboard's does."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    connection = connect(scheduler, **Security().get_connection_args("client"))
+    await (await asyncio.wait_for(connection, CONNECT_TIMEOUT_S)).close()

@@ -1,0 +1,104 @@
+"""`radreceptor batch` beside PyRadiomics' own batch command: whole processes, on all cores, from one manifest.
+
+The cases are 448 x 448 x 150 volumes with a 25 mm lesion, measured for 851 features. Manifest rows take turns among
+a few files, which are in the system's file cache for both programs. PyRadiomics needs about 5 GB a core.
+"""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import psutil
+import SimpleITK as sitk
+
+from RadReceptorLogic.features.measure import warm_up
+from RadReceptorLogic.files import write_csv
+
+CORES, FILES = joblib.cpu_count(), 2
+PROTOCOL = {"imageType": {"Original": {}, "Wavelet": {}}, "setting": {"binWidth": 25}}
+
+
+def write_inputs(folder):
+    (folder / "protocol.json").write_text(json.dumps(PROTOCOL))
+    k, j, i = np.ogrid[:150, :448, :448]
+    for number in range(FILES):
+        inside = (k - 70) ** 2 + (0.75 * (j - 150)) ** 2 + (0.75 * (i - 120 - 200 * number)) ** 2 <= 12.5**2
+        noise = np.random.default_rng(number).standard_normal(inside.shape, np.float32)
+        voxels = np.where(inside, 600 + 120 * noise, 200 + 40 * noise).astype(np.int16)
+        for name, array in (("image", voxels), ("mask", inside.astype(np.uint8))):
+            image = sitk.GetImageFromArray(array)
+            image.SetSpacing((0.75, 0.75, 1))
+            for ending in (".nii", ".nii.gz"):
+                sitk.WriteImage(image, folder / f"{name}{number}{ending}")
+
+
+def manifest(folder, cases, ending):
+    rows = [
+        {"ID": case, "Image": f"image{case % FILES}{ending}", "Mask": f"mask{case % FILES}{ending}"}
+        for case in range(cases)
+    ]
+    write_csv(folder / "manifest.csv", rows)
+    return folder / "manifest.csv"
+
+
+def run(*arguments):
+    """The seconds, and the peak of the memory of the process and its children together, in MB."""
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen([sys.executable, "-m", *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+            time.sleep(0.1)
+    return time.perf_counter() - start, peak / 1e6
+
+
+def ours(folder, cases, ending):
+    out = folder / f"out-{cases}{ending}"
+    options = ["--protocol", folder / "protocol.json", "--out", out]
+    seconds, peak_mb = run("RadReceptorLogic", "batch", manifest(folder, cases, ending), *options)
+    table = pd.read_csv(out / "features.csv").iloc[:, 4:]
+    assert table.shape == (cases, 851)
+    return seconds, peak_mb, table
+
+
+def reading_alone(folder, cases):
+    paths = [folder / f"{name}{case % FILES}.nii.gz" for case in range(cases) for name in ("image", "mask")]
+    start = time.perf_counter()
+    with ThreadPoolExecutor(CORES) as threads:
+        list(threads.map(lambda path: sitk.ReadImage(path).GetSize(), paths))
+    return time.perf_counter() - start
+
+
+def main(folder):
+    write_inputs(folder)
+    warm_up()
+    options = ["--param", folder / "protocol.json", "--jobs", CORES, "--format", "csv", "--out", folder / "peer.csv"]
+    peer_s, peer_mb = run("radiomics", manifest(folder, CORES, ".nii"), *options, "--out-dir", folder / "peer")
+    peer = pd.read_csv(folder / "peer.csv")
+
+    def report(title, cases, seconds, peak_mb=None):
+        ratio, memory = (cases / seconds) / (CORES / peer_s), f"{peak_mb:,.0f}" if peak_mb else ""
+        print(f"| {title} | {cases} | {60 * cases / seconds:,.1f} | {ratio:.0f}x | {memory} |", flush=True)
+
+    print(
+        f"| On {CORES} cores | Cases | Cases a minute | Against PyRadiomics | Peak memory, MB |\n|---|---|---|---|---|"
+    )
+    report("PyRadiomics, uncompressed", CORES, peer_s, peer_mb)
+    for cases, ending in [(30, ".nii"), (200, ".nii"), (30, ".nii.gz")]:
+        seconds, peak_mb, table = ours(folder, cases, ending)
+        np.testing.assert_allclose(table[:CORES], peer[table.columns], rtol=1e-6, atol=1e-9)
+        report(f"RadReceptor, {'compressed' if ending.endswith('gz') else 'uncompressed'}", cases, seconds, peak_mb)
+    report("SimpleITK reading the compressed files alone", 30, reading_alone(folder, 30))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

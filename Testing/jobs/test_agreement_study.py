@@ -1,0 +1,109 @@
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from RadReceptorLogic import InputError
+from RadReceptorLogic.imaging.case import Case, Lesion, Series
+from RadReceptorLogic.jobs.agreement import add_reading, describe_study, evaluate_study, remove_reading
+from support.ball import as_image, ball
+
+PROTOCOL = {"imageType": {"Original": {}}, "featureClass": {"shape": ["VoxelVolume"]}}
+VOLUME = "T2WI.original_shape_VoxelVolume"
+SAMPLE = Path(__file__).parents[1] / "formats" / "agreement-study-1"
+
+
+def read(folder, case, reader, length, repeat=1, protocol=PROTOCOL, kind="tumour", case_id=None, **options):
+    """Add a bar of 2 x 2 x `length` voxels."""
+    study = Case({"T2WI": Series((ball(case)[0],))})
+    lesion = Lesion("1", kind, as_image(np.ones((2, 2, length), bool)), kind)
+    return add_reading(folder, study, lesion, case_id or f"Müller/{case}", reader, repeat, protocol, **options)
+
+
+@pytest.fixture
+def study(tmp_path):
+    """Reader B outlines 5 voxels longer than reader A, who repeats exactly."""
+    for case in range(1, 11):
+        read(tmp_path, case, "A", case + 1)
+        read(tmp_path, case, "A", case + 1, repeat=2)
+        read(tmp_path, case, "B", case + 6, protocol=None)
+    return tmp_path
+
+
+def test_readings_gathered_case_by_case_give_inter_and_intra_observer_iccs(study):
+    inter, intra, both = (evaluate_study(study, comparison) for comparison in ("inter", "intra", "both"))
+    assert (inter["rows"][0]["icc"], inter["stable_features"]) == (pytest.approx(55 / 130), [])
+    assert (intra["rows"][0]["icc"], intra["stable_features"]) == (1, [VOLUME])
+    assert both["rows"] == inter["rows"]
+    assert evaluate_study(study, form="ICC(3,1)", cutoff=0.9)["stable_features"] == [VOLUME]
+    assert Path(intra["csv"]).read_text().splitlines()[1].startswith(f"{VOLUME},1.0,")
+    assert Path(intra["plot"]).read_bytes().startswith(b"\x89PNG")
+    assert json.loads(json.dumps(both, allow_nan=False)) == both
+
+
+def test_single_readings_a_passing_third_reader_and_nodes_are_left_out(study):
+    read(study, 11, "A", 20)
+    read(study, 1, "C", 20)
+    read(study, 1, "A", 30, kind="node")
+    read(study, 1, "B", 30, kind="node")
+    result = evaluate_study(study)
+    assert (result["cases"], result["left_out"], result["rows"][0]["icc"]) == (10, 1, pytest.approx(55 / 130))
+    assert "Readers: A, B." in result["text"]
+    assert "too few cases: 1 of the readings" in result["text"]
+
+
+def test_a_reading_is_replaced_only_on_request_and_can_be_removed(tmp_path):
+    read(tmp_path, 1, "A", 4)
+    assert len(read(tmp_path, 1, " a ", 4)["readings"]) == 1
+    with pytest.raises(InputError, match="already has another outline"):
+        read(tmp_path, 1, "A", 5)
+    read(tmp_path, 1, "A", 5, replace=True)
+    (path,) = (tmp_path / "readings").iterdir()
+    assert json.loads(path.read_text(encoding="utf-8"))["values"] == {VOLUME: 40}
+    assert remove_reading(tmp_path, "Müller/1", "tumour", "A")["readings"] == []
+
+
+def test_another_patient_or_protocol_under_the_same_study_is_refused(tmp_path):
+    read(tmp_path, 1, "A", 4)
+    with pytest.raises(InputError, match="other images under this case ID"):
+        read(tmp_path, 2, "B", 4, case_id="Müller/1")
+    with pytest.raises(InputError, match="another protocol"):
+        read(tmp_path, 1, "B", 4, protocol="breast-mri")
+    assert len(describe_study(tmp_path)["readings"]) == 1
+
+
+def test_an_outline_that_cannot_be_measured_leaves_no_trace(tmp_path):
+    case, lesion = Case({"T2WI": Series((ball()[0],))}), Lesion("1", "Tumour", ball()[1])
+    with pytest.raises(InputError, match="0 voxels"):
+        add_reading(tmp_path, case, replace(lesion, outline=lesion.outline * 0), "1", "A")
+    with pytest.raises(InputError, match="case ID"):
+        add_reading(tmp_path, case, lesion, " ", "A")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_study_without_pairs_says_what_to_add(tmp_path):
+    with pytest.raises(InputError, match="no agreement study"):
+        evaluate_study(tmp_path)
+    read(tmp_path, 1, "A", 4)
+    with pytest.raises(InputError, match="second reader"):
+        evaluate_study(tmp_path)
+    with pytest.raises(InputError, match="repeat readings"):
+        evaluate_study(tmp_path, "intra")
+
+
+def test_a_study_of_version_1_opens_from_the_command_line(cli, tmp_path):
+    result = cli("icc", SAMPLE, "--out", tmp_path / "icc.csv")
+    assert "3 cases have 2 readings each" in result.output
+    assert f"{VOLUME},0.6666666" in (tmp_path / "icc.csv").read_text()  # lengths 2, 3, 4 against 3, 4, 5
+
+
+@pytest.mark.parametrize(("old", "new", "cause"), [('"version": 1', '"version": 2', "newer"), ("{", "[", "damaged")])
+@pytest.mark.parametrize("pattern", ["study.json", "readings/*"])
+def test_a_newer_or_damaged_file_is_refused(tmp_path, pattern, old, new, cause):
+    path = next(shutil.copytree(SAMPLE, tmp_path / "study").glob(pattern))
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        evaluate_study(tmp_path / "study")

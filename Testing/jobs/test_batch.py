@@ -1,0 +1,284 @@
+import csv
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import SimpleITK as sitk
+
+from RadReceptorLogic import InputError
+from RadReceptorLogic.imaging.phantom.cohort import write_cohort
+from RadReceptorLogic.jobs.batch import run_batch
+from RadReceptorLogic.models.model import load_model
+from RadReceptorLogic.progress import Cancelled
+from RadReceptorLogic.study.cohort import running, table
+from RadReceptorLogic.study.table_sources import read_sources
+from support.ball import as_image, ball, ball_voxels
+
+PROTOCOL = {"imageType": {"Original": {}}, "featureClass": {"shape": ["VoxelVolume"], "firstorder": ["Mean"]}}
+VOLUME, MEAN = "original_shape_VoxelVolume", "original_firstorder_Mean"
+
+
+def bar(length):
+    """2 x 2 x `length` voxels of 2 mm3."""
+    inside = np.zeros((16, 32, 32), bool)
+    inside[4:6, 4:6, 4 : 4 + length] = True
+    return as_image(inside)
+
+
+def write_cases(folder, count, second_reader=False):
+    for number in range(1, count + 1):
+        case = folder / f"Müller ğ {number:02}"
+        case.mkdir(parents=True)
+        images = {"dce0": ball(number)[0] * 0.5, "dce1": ball(number)[0], "mask": bar(number + 1)}
+        for name, image in (images | ({"mask_reader2": bar(number + 6)} if second_reader else {})).items():
+            sitk.WriteImage(image, case / f"{name}.nrrd")
+    return folder
+
+
+def batch(cohort, out, protocol=PROTOCOL, **options):
+    return run_batch(cohort, out, protocol, **{"jobs": 1} | options)
+
+
+def rows_of(path):
+    with Path(path).open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def volumes(out):
+    return [float(row[f"DCE1.{VOLUME}"]) for row in rows_of(out / "features.csv")]
+
+
+def manifest(cohort, text):
+    path = cohort / "manifest.csv"
+    path.write_text(text.replace("@", "Müller ğ "), encoding="utf-8")
+    return path
+
+
+@pytest.fixture
+def cohort(tmp_path):
+    return write_cases(tmp_path / "患者", 3)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def test_a_folder_of_cases_gives_a_row_a_lesion_from_the_first_post_contrast_phase(cohort, out):
+    shares = []
+    result = batch(cohort, out, progress=lambda share, text: shares.append(share))
+    first = rows_of(result["table"])[0]
+    assert list(first) == ["patient", "lesion", "kind", "voxels", f"DCE1.{VOLUME}", f"DCE1.{MEAN}"]
+    assert (first["patient"], first["kind"], first["voxels"], volumes(out)) == (
+        "Müller ğ 01",
+        "tumour",
+        "8",
+        [16, 24, 32],
+    )
+    assert float(first[f"DCE1.{MEAN}"]) == pytest.approx(sitk.GetArrayFromImage(ball(1)[0])[4:6, 4:6, 4:6].mean())
+    sources, synthetic = read_sources(result["table"])
+    assert (list(sources), sources["DCE1"].phase, synthetic, result["icc"]) == (["DCE1"], 1, False, None)
+    assert shares == sorted(shares) and shares[-1] == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "patient,dce,mask,label\n007,@01/dce0.nrrd;@01/dce1.nrrd,@01/mask.nrrd,5\n7,@02/dce*.nrrd,@02/mask.nrrd,0\n",
+        "\ufeffOur cohort;;;\nMask;DCE 1;DCE 0;Patient ID\n@01\\mask.nrrd;@01\\dce1.nrrd;@01\\dce0.nrrd;007\n;;;\n"
+        "@02/mask.nrrd;@02/dce1.nrrd;@02/dce0.nrrd;7\n",
+        "case,folder\n007,@01\n7,@02\n",
+    ],
+    ids=["lists and patterns", "saved on Windows", "folders"],
+)
+def test_manifests_as_people_write_them_give_the_folders_values(cohort, out, text):
+    expected = rows_of(batch(cohort, out)["table"])[:2]
+    found = rows_of(batch(manifest(cohort, text), out)["table"])
+    assert found == [row | {"patient": patient} for row, patient in zip(expected, ["007", "7"], strict=True)]
+
+
+def test_a_pyradiomics_manifest_gives_its_bare_names_and_chosen_label(cohort, out):
+    sitk.WriteImage(bar(3) * 2 + as_image(ball_voxels()) * 5, cohort / "labels.nrrd")
+    result = batch(manifest(cohort, "ID,Image,Mask,Label\na,@01/dce1.nrrd,labels.nrrd,5\n"), out)
+    assert [row[VOLUME] for row in rows_of(result["table"])] == ["910.0"]
+    assert read_sources(result["table"])[0] == {}
+
+
+def test_a_patients_rows_keep_their_kinds_own_outlines_and_distinct_names(cohort, out):
+    text = "patient,t2,mask,mask_t2,kind\n=a,@01/dce1.nrrd,@01/mask.nrrd,,\n=a,@01/dce1.nrrd,@02/mask.nrrd,@03/mask.nrrd,Node"
+    tumour, node = rows_of(batch(manifest(cohort, text), out)["table"])
+    assert (tumour["patient"], node["kind"], node[f"T2WI.{VOLUME}"]) == ("'=a", "node", "32.0")
+    assert node["lesion"] == tumour["lesion"] + " (2)"
+
+
+def test_each_failed_case_gets_a_reason_that_names_no_patient_and_the_others_go_on(cli, tmp_path, out):
+    cohort = write_cases(tmp_path / "cases", 4)
+    (cohort / "Müller ğ 01" / "dce1.nrrd").write_text("broken")
+    (cohort / "Müller ğ 02" / "mask.nrrd").unlink()
+    sitk.WriteImage(bar(4) + as_image(ball_voxels(0)) * 2, cohort / "Müller ğ 03" / "mask.nrrd")
+    sitk.WriteImage(ball()[0], cohort / "Müller ğ 04" / "t2.nrrd")
+    result = cli("batch", cohort, "--out", out, "--jobs", 1, "--protocol", "shape")
+    assert result.exit_code == 0 and "Folder 1 failed" in result.output and "Müller" not in result.output
+    assert volumes(out) == [32, 40]
+    problems = [(row["patient"][-1], row["columns"], row["problem"]) for row in rows_of(out / "problems.csv")]
+    for patient, columns, words in [
+        ("1", "", "DCE"),
+        ("2", "", "mask"),
+        ("3", "DCE1", "1 voxel"),
+        ("3", "T2WI", "lacks"),
+    ]:
+        assert any(found[:2] == (patient, columns) and words in found[2] for found in problems)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("name,folder\na,@01\n", "no column that names the patient"),
+        ("patient,dce\na,@01/dce0.nrrd\n", "where images and masks are"),
+        ("patient,folder\na,@01\nb,@02\nA,@01\n", "Rows 2 and 4"),
+        ("patient,dce0,dce1,dce2,mask\na,,@01/dce0.nrrd,@01/dce1.nrrd,@01/mask.nrrd\n", "phase is missing"),
+        ("patient,folder,times\na,@01,soon\n", "Row 2: The row's times are not numbers"),
+        (f"patient,folder\na,{'x' * 5000}\n", "No case could be measured"),
+    ],
+    ids=["no ID", "no mask", "twice", "no pre-contrast phase", "times", "overlong"],
+)
+def test_a_manifest_that_gives_nothing_is_refused_and_the_earlier_table_stays(cohort, out, text, cause):
+    batch(cohort, out)
+    with pytest.raises(InputError, match=cause):
+        batch(manifest(cohort, text), out)
+    assert volumes(out) == [16, 24, 32]
+
+
+def test_only_a_changed_case_or_protocol_is_measured_again(cohort):
+    out = cohort / "results"
+    assert [batch(cohort, out)["reused"] for _ in range(2)] == [0, 3]
+    mask = cohort / "Müller ğ 02" / "mask.nrrd"
+    before = mask.stat()
+    sitk.WriteImage(bar(9), mask)
+    os.utime(mask, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (batch(cohort, out)["reused"], volumes(out)) == (2, [16, 72, 32])
+    next((out / ".cases").glob("*.npz")).write_bytes(b"PK")
+    assert batch(cohort, out)["reused"] == 2
+    assert batch(cohort, out, PROTOCOL | {"setting": {"binWidth": 5}})["reused"] == 0
+    assert len(list((out / ".cases").glob("*.npz"))) == 3
+
+
+def test_a_cancelled_batch_keeps_its_finished_cases(cohort, out):
+    def cancel(share, text):
+        if share > 0.5:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        batch(cohort, out, progress=cancel)
+    assert batch(cohort, out)["reused"] == 2
+
+
+def test_a_killed_batch_resumes_with_nothing_lost_or_repeated(tmp_path, out):
+    cohort = write_cases(tmp_path / "cases", 24)
+    arguments = ["batch", cohort, "--out", out, "--jobs", "1", "--protocol", "shape", "--perturbations", "10"]
+    with subprocess.Popen([sys.executable, "-m", "RadReceptorLogic", *arguments]) as process:
+        while len(list(out.glob(".cases/*.npz"))) < 3 and process.poll() is None:
+            time.sleep(0.005)
+        process.kill()
+    finished = len(list(out.glob(".cases/*.npz")))
+    assert 3 <= finished < 24 and not (out / "features.csv").exists()
+    assert batch(cohort, out, "shape", perturbations=10)["reused"] == finished
+    assert volumes(out) == [8 * length for length in range(2, 26)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_cases_run_in_processes_and_one_that_kills_its_worker_fails_alone(cohort, out, monkeypatch):
+    def numbered(index, entry, request):
+        if index == 1:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return index, running.measure_case(entry, request)
+
+    monkeypatch.setattr(running, "_numbered", numbered)
+    monkeypatch.setattr(running.joblib, "cpu_count", lambda: 2)
+    assert batch(cohort, out, jobs=None)["failed"] == [{"case": "Folder 2", "reason": running.CRASHED}]
+    assert volumes(out) == [16, 32]
+
+
+def test_a_dask_cluster_finishes_though_one_of_its_two_workers_is_killed_midway(tmp_path, out):
+    distributed = pytest.importorskip("distributed")
+    cohort = write_cases(tmp_path / "cases", 16)
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path / "dask"}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        victim = psutil.Process(next(iter(cluster.workers.values())).pid)
+
+        def kill_midway(share, text):
+            if text == "Case 4 of 16":
+                victim.kill()
+
+        result = batch(cohort, out, scheduler=cluster.scheduler_address, progress=kill_midway)
+        assert not victim.is_running() or victim.status() == psutil.STATUS_ZOMBIE
+    assert (result["failed"], volumes(out)) == ([], [8 * length for length in range(2, 18)])
+
+
+def test_a_scheduler_that_does_not_answer_gets_a_reason(cohort, out, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(running, "CONNECT_TIMEOUT_S", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(InputError, match="scheduler's address"):
+        batch(cohort, out, scheduler=f"tcp://127.0.0.1:{mute.getsockname()[1]}")
+
+
+def test_second_readers_give_the_icc_table_which_goes_when_they_do(tmp_path, out, monkeypatch):
+    monkeypatch.setattr(table, "VALUES_AT_ONCE", 60)
+    cohort = write_cases(tmp_path / "cases", 10, second_reader=True)
+    rows = rows_of(batch(cohort, out, phases=[0, 1])["icc"])
+    assert [float(row["icc"]) for row in rows[::2]] == pytest.approx([55 / 130] * 2)
+    assert float(rows[1]["icc"]) == pytest.approx(float(rows[3]["icc"]))
+    for path in cohort.glob("*/mask_reader2.nrrd"):
+        path.unlink()
+    assert batch(cohort, out)["icc"] is None and not (out / "icc.csv").exists()
+    (out / "icc.csv").write_text("the user's own")
+    batch(cohort, out)
+    assert (out / "icc.csv").read_text() == "the user's own"
+
+
+def test_a_generated_cohort_gets_kinetic_clinical_and_model_columns_and_an_icc_for_each_kind(tmp_path, out):
+    write_cohort(tmp_path, 3, node=True)
+    text = "patient,folder,Age (years)\n" + "".join(f"p{n},phantom-00{n},{50 + n}\n" for n in (1, 2, 3))
+    options = {"chicago": True, "clinical": True, "models": ["size-er"], "perturbations": 2}
+    result = batch(manifest(tmp_path, text), out, None, **options)
+    tumour, node = rows_of(result["table"])[:2]
+    assert (node["kind"], tumour["clinical.age_years"], float(tumour["chicago.S1"])) == (
+        "node",
+        "51.0",
+        2 * int(tumour["voxels"]),
+    )
+    assert sum(name.startswith("chicago.") for name in tumour) == 36
+    assert all(tumour[column] for column in load_model("size-er").columns)
+    assert read_sources(result["table"])[1] and rows_of(out / "problems.csv") == []
+    assert {row["cases"] for name in ("icc.csv", "icc-node.csv") for row in rows_of(out / name)} == {"3"}
+
+
+def test_memory_does_not_hold_the_cohorts_values(cohort, out):
+    def peak_bytes(cases):
+        path = manifest(cohort, "patient,folder\n" + "".join(f"{number},@03\n" for number in range(cases)))
+        batch(path, out, "ki67")
+        tracemalloc.start()
+        batch(path, out, "ki67")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert (peak_bytes(45) - peak_bytes(5)) / 40 < 851 * 8 / 2
+
+
+def test_a_sources_file_of_version_1_opens_and_a_newer_one_is_refused(tmp_path):
+    sample = Path(shutil.copy(Path(__file__).parents[1] / "formats" / "table-1.sources.json", tmp_path))
+    assert read_sources(tmp_path / "table-1.csv")[0]["DCE1"].sequence == "DCE"
+    sample.write_text(json.dumps(json.loads(sample.read_text()) | {"version": 2}))
+    with pytest.raises(InputError, match="newer version"):
+        read_sources(tmp_path / "table-1.csv")
