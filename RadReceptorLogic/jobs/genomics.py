@@ -9,9 +9,10 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.progress import Progress, silent
 from RadReceptorLogic.reports.study.document import write_document
 from RadReceptorLogic.reports.study.genomics import genomics_report
+from RadReceptorLogic.study.columns import TableOptions
 from RadReceptorLogic.study.expression import differential_expression, primary_tumours, read_counts
 from RadReceptorLogic.study.radiogenomics import study_receptor
-from RadReceptorLogic.study.study_table import TableOptions, read_study_table
+from RadReceptorLogic.study.study_table import read_study_table
 
 
 def radiogenomics(

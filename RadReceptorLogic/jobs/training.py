@@ -12,9 +12,10 @@ from RadReceptorLogic.reports.study.document import write_document
 from RadReceptorLogic.reports.study.methods import candidate_text
 from RadReceptorLogic.reports.study.report import findings, study_report
 from RadReceptorLogic.study.analyses.normalisers import NormaliserStudy
+from RadReceptorLogic.study.columns import TableOptions
 from RadReceptorLogic.study.recipe import Recipe, load_recipe
 from RadReceptorLogic.study.study import Study, run_study
-from RadReceptorLogic.study.study_table import TableOptions, read_study_table
+from RadReceptorLogic.study.study_table import read_study_table
 from RadReceptorLogic.study.tables import read_table
 
 SUMMARY_FORMAT = "radreceptor-study"

@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
-from RadReceptorLogic.study.tables import find_column, folded, meant_as_numbers
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.case import LesionKind, SequenceName
+from RadReceptorLogic.study.clinical_columns import CLINICAL_PREFIX
+from RadReceptorLogic.study.tables import find_column, folded, meant_as_numbers, numeric_columns
 from RadReceptorLogic.study.univariate import is_coded
 
+EITHER = "the table or the label sheet"
 RADIOMIC_NAME = re.compile(
     r"_(shape|shape2d|firstorder|glcm|gldm|glrlm|glszm|ngtdm)_|(^|\.|\()([kegms]\d|t\d\d?)\)?$|^clinical\."
 )
@@ -32,6 +38,52 @@ VOLUME_NAMES = (
     r"((tumou?r|tum|lesion|node)[ _]?)?vol(ume)?([ _(\[]+(mm3|mm\^3|ml|cc|cm3|cu_mm_tumor)[)\]]?)?",
     r".*_shape2d_pixelsurface",
 )
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """How to read a study's table. `radreceptor train --help` explains each field."""
+
+    labels_id: str | None = None
+    cutoff: float | None = None
+    positive: str | None = None
+    features: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    clinical: Sequence[str] = ()
+    volume: str | None = None
+    site: str | None = None
+    icc: PathLike | None = None
+    kind: LesionKind | None = None
+    sequence: SequenceName | None = None
+    phase: int | None = None
+    protocol: PathLike | None = None
+
+
+@dataclass(frozen=True)
+class Roles:
+    features: list[str]
+    clinical: list[str]
+    volume: str | None
+    site: str | None
+    left_out: dict[str, str]
+    """The reason for each column that is no feature."""
+
+
+def assign_roles(
+    table: pd.DataFrame, own_columns: Iterable[str], target: str, source_keys: Collection[str], options: TableOptions
+) -> Roles:
+    """`table` has the label sheet's columns too, but neither ID nor target. Features come from its own alone."""
+    site = options.site and find_column(table, options.site, EITHER)
+    volume = find_column(table, options.volume, EITHER) if options.volume else volume_column(numeric_columns(table))
+    excluded = matching(table, options.exclude)
+    clinical = [*(name for name in table if name.startswith(CLINICAL_PREFIX)), *matching(table, options.clinical)]
+    clinical = [name for name in dict.fromkeys(clinical) if name not in excluded]
+    taken = {site, *clinical, *excluded}
+    candidates = table[[name for name in own_columns if name in table and name not in taken]]
+    features, left_out = choose_features(candidates, target, source_keys, options.features)
+    if not features and not clinical:
+        raise InputError("The table has no column of numbers that looks like a feature. Name them with --feature.")
+    return Roles(features, clinical, volume, site, left_out | dict.fromkeys(excluded, "excluded"))
 
 
 def choose_features(

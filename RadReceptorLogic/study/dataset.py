@@ -58,10 +58,6 @@ class Dataset:
         return None if self.sites is None else [self.site_names[site] for site in self.sites]
 
     @property
-    def volume(self) -> np.ndarray | None:
-        return self.matrix[:, self.columns == self.volume_column][:, 0] if self.volume_column in self.columns else None
-
-    @property
     def patients_a_class(self) -> tuple[int, int]:
         """How many patients have a negative row, and how many a positive one."""
         return len(set(self.patients[self.labels == 0])), len(set(self.patients[self.labels == 1]))

@@ -1,7 +1,6 @@
 """From a feature table and its labels to the dataset that training sees, with a note of all that was left out."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +10,9 @@ import pandas as pd
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.case import LesionKind, SequenceName
+from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.study.clinical_columns import CLINICAL_PREFIX, encode_clinical
-from RadReceptorLogic.study.columns import choose_features, matching, volume_column, voxel_counts
+from RadReceptorLogic.study.columns import EITHER, TableOptions, assign_roles, voxel_counts
 from RadReceptorLogic.study.dataset import Dataset
 from RadReceptorLogic.study.duplicates import find_duplicates
 from RadReceptorLogic.study.labels import label_rows
@@ -21,26 +20,8 @@ from RadReceptorLogic.study.table_sources import read_sources
 from RadReceptorLogic.study.tables import find_column, folded, numbers, read_table
 
 FEWEST_ROWS_A_SITE = 5
-EITHER = "the table or the label sheet"
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    """How to read a study's table. `radreceptor train --help` explains each field."""
-
-    labels_id: str | None = None
-    cutoff: float | None = None
-    positive: str | None = None
-    features: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    clinical: Sequence[str] = ()
-    volume: str | None = None
-    site: str | None = None
-    icc: PathLike | None = None
-    kind: LesionKind | None = None
-    sequence: SequenceName | None = None
-    phase: int | None = None
-    protocol: PathLike | None = None
+LARGEST_VALUE = 1e30
+"""Trees work in single precision, which ends soon after."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,53 +51,37 @@ def read_study_table(
     usual_kind: LesionKind = "tumour",
 ) -> StudyTable:
     """`usual_kind` is taken where the table has both kinds of lesion, or does not say."""
-    options = options or TableOptions()
-    table, kind, notes = _of_one_kind(read_table(path, id_column), options.kind, usual_kind)
+    options, whole = options or TableOptions(), read_table(path, id_column)
+    table, kind, notes = _of_one_kind(whole, options.kind, usual_kind)
+    sources, synthetic = read_sources(path)
+    beside = Path(path).with_name("icc-node.csv" if kind == "node" and len(table) < len(whole) else "icc.csv")
     labelled = label_rows(
         table, id_column, target, labels, labels_id=options.labels_id, cutoff=options.cutoff, positive=options.positive
     )
-    sources, synthetic = read_sources(path)
-    own_columns = table.columns
-    table = table.join(labelled.sheet.drop(columns=own_columns, errors="ignore"))[labelled.values.notna()]
-    ids, answers = table.pop(id_column), labelled.values.dropna().astype(int)
+    table = table.join(labelled.sheet.drop(columns=whole.columns, errors="ignore"))[labelled.values.notna()]
+    ids, answers = table.pop(id_column), labelled.values.dropna().to_numpy(int)
     table = table.drop(columns=[name for name in table if folded(name) == folded(target)])
 
-    site = options.site and find_column(table, options.site, EITHER)
-    excluded = matching(table, options.exclude)
-    clinical = [*(name for name in table if name.startswith(CLINICAL_PREFIX)), *matching(table, options.clinical)]
-    clinical = [name for name in dict.fromkeys(clinical) if name not in excluded]
-    taken = {site, *clinical, *excluded}
-    candidates = table[[name for name in own_columns if name in table and name not in taken]]
-    features, left_out = choose_features(candidates, target, sources, options.features)
-    if not features and not clinical:
-        raise InputError("The table has no column of numbers that looks like a feature. Name them with --feature.")
-    volume = find_column(table, options.volume, EITHER) if options.volume else volume_column(table)
-    icc = _iccs(options.icc or _icc_beside(path, sources), features, notes)
-    names = {name: name for name in features}
+    roles = assign_roles(table, whole.columns, target, sources, options)
+    icc = _iccs(options.icc or (beside if sources and beside.is_file() else None), roles.features, notes)
+    names = {name: name for name in roles.features}
     if options.sequence or options.protocol:
-        sources, names = _stated_source(options, features, sources)
-    variables = encode_clinical(table[clinical], EITHER)
+        sources, names = _stated_source(options, roles.features, sources)
+    variables = encode_clinical(table[roles.clinical], EITHER)
     if any(name.startswith(CLINICAL_PREFIX) for name in variables):
         sources = {"clinical": Source(kind="clinical")} | sources
 
-    matrix = np.column_stack([numbers(table, features), variables.to_numpy(float)])
-    measured = ~np.isnan(matrix[:, : len(features) or None]).all(axis=1)
-    if not measured.all():
-        notes.append(f"{(~measured).sum()} rows have no feature values and are left out.")
-    if not measured.any():
-        raise InputError("No labelled row has any feature value. Check the table.")
-    duplicates = find_duplicates(ids[measured], matrix[measured], answers[measured].to_numpy())
-    order = np.argsort(duplicates.patients[duplicates.keep], kind="stable")
-    rows = np.flatnonzero(measured)[duplicates.keep][order]
+    matrix = np.column_stack([numbers(table, roles.features), variables.to_numpy(float)])
+    rows, patients = _distinct_rows(ids, matrix, answers, len(names), notes)
     table = table.iloc[rows]
-    site_names, sites = _sites(table[site]) if site else ((), None)
+    site_names, sites = _sites(table[roles.site]) if roles.site else ((), None)
     data = Dataset(
         columns=np.array([*names.values(), *variables], object),
         matrix=matrix[rows],
-        labels=answers.to_numpy()[rows],
-        patients=duplicates.patients[duplicates.keep][order],
-        clinical=np.arange(matrix.shape[1]) >= len(features),
-        volume_column=names.get(volume or "", volume),
+        labels=answers[rows],
+        patients=patients,
+        clinical=np.arange(matrix.shape[1]) >= len(names),
+        volume_column=names.get(roles.volume or "", roles.volume),
         icc=None if icc is None else np.r_[icc, np.full(variables.shape[1], np.nan)],
         sites=sites,
         site_names=site_names,
@@ -128,12 +93,32 @@ def read_study_table(
         sources=sources,
         synthetic=synthetic,
         ids=ids.iloc[rows],
-        variables=table[clinical],
-        volume=numbers(table, [volume])[:, 0] if volume else None,
+        variables=table[roles.clinical],
+        volume=numbers(table, [roles.volume])[:, 0] if roles.volume else None,
         voxels=voxel_counts(table),
-        left_out=left_out | dict.fromkeys(excluded, "excluded"),
-        notes=(*labelled.notes, *notes, *duplicates.notes),
+        left_out=roles.left_out,
+        notes=(*labelled.notes, *notes),
     )
+
+
+def _distinct_rows(
+    ids: pd.Series, matrix: np.ndarray, labels: np.ndarray, n_features: int, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have values and repeat no other, and their patients. Sorted by ID, so row order does not count."""
+    measured = np.flatnonzero(~np.isnan(matrix[:, : n_features or None]).all(axis=1))
+    if not len(measured):
+        raise InputError("No labelled row has any feature value. Check the table.")
+    if len(measured) < len(matrix):
+        notes.append(f"{len(matrix) - len(measured)} rows have no feature values and are left out.")
+    for row, _ in np.argwhere(np.abs(matrix) > LARGEST_VALUE)[:1]:
+        raise InputError(
+            f"Row {ids.index[row]} of the table has a value beyond {LARGEST_VALUE:g}. Correct or empty it."
+        )
+    duplicates = find_duplicates(ids.iloc[measured], matrix[measured], labels[measured])
+    notes += duplicates.notes
+    patients = duplicates.patients[duplicates.keep]
+    order = np.argsort(patients, kind="stable")
+    return measured[duplicates.keep][order], patients[order]
 
 
 def _of_one_kind(
@@ -148,11 +133,6 @@ def _of_one_kind(
         raise InputError(f"The table has no lesion of kind {kind!r}. Choose the other kind.")
     notes = [] if chosen.all() else [f"The model is for {kind}s: {(~chosen).sum()} other rows are left out."]
     return table[chosen], kind, notes
-
-
-def _icc_beside(path: PathLike, sources: dict[str, Source]) -> Path | None:
-    beside = Path(path).with_name("icc.csv")
-    return beside if sources and beside.is_file() else None
 
 
 def _iccs(path: PathLike | None, features: list[str], notes: list[str]) -> np.ndarray | None:
