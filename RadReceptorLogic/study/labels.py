@@ -47,7 +47,7 @@ def label_rows(
     """
     if labels is None:
         values = parse_labels(table[find_column(table, target)], cutoff, positive)
-        joined, notes = table[[]], []
+        joined, notes = table[[]], list[str]()
     else:
         sheet = _read_sheet(labels, id_column, labels_id)
         column = find_column(sheet, target, SHEET)
@@ -95,7 +95,7 @@ def parse_labels(
 
 
 def _word(cell: object) -> str:
-    word = folded(cell).replace("\N{EN DASH}", "-").strip("[]").rstrip(".")
+    word = re.sub("[\N{EN DASH}\N{MINUS SIGN}]", "-", folded(cell)).strip("[]").rstrip(".")
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", word)
 
 

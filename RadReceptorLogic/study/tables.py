@@ -2,12 +2,14 @@
 
 import csv
 import difflib
+import gzip
 import io
 import itertools
 import re
 import unicodedata
 import warnings
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -86,7 +88,8 @@ def numeric_columns(table: pd.DataFrame) -> list[str]:
 
 def meant_as_numbers(column: pd.Series) -> bool:
     """Whether most filled cells start like numbers, so that the others are mistakes and not categories."""
-    return column.dtype.kind == "f" or bool(column.dropna().str.match(r"[-+(<>]?[.,]?\d").mean() > 0.5)
+    not_a_date = r"(?!\d+[-/:]\d|\d\d?\.\d\d?\.\d)"
+    return column.dtype.kind == "f" or bool(column.dropna().str.match(rf"{not_a_date}[-+(<>]?[.,]?\d").mean() > 0.5)
 
 
 def numbers(table: pd.DataFrame, columns: Sequence[str], role: str = "the table") -> np.ndarray:
@@ -114,15 +117,15 @@ def _load(path: Path, role: str, id_column: str | None) -> tuple[str, str]:
     try:
         if path.suffix.lower() in (".xlsx", ".xlsm"):
             return _sheet_text(path, role, id_column), ","
-        with pd.io.common.get_handle(path, "r", encoding="utf-8-sig", compression="infer") as opened:
-            text = opened.handle.read(MAX_BYTES + 1)
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as stream:
+            text = stream.read(MAX_BYTES + 1)
     except InputError:
         raise
-    except (ValueError, KeyError, SyntaxError, EOFError, zipfile.BadZipFile):
+    except (ValueError, KeyError, SyntaxError, EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error):
         raise InputError(f"The format of {role} is not readable. Save it as 'CSV UTF-8' or as .xlsx.") from None
     if len(text) > MAX_BYTES:
         raise _too_large(role)
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").replace("\N{MINUS SIGN}", "-")
+    text = text.replace("\0", "").replace("\N{MINUS SIGN}", "-")
     return text, max("\t;,|", key=lambda separator: _rows_alike(_head(text, separator, role)))
 
 
@@ -223,7 +226,6 @@ def _parse(
                 na_values=[spelling for word in MISSING for spelling in (word, word.upper())] + ["NaN"],
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                float_precision="round_trip",
                 low_memory=False,
             )
         overflowing = table.pop(beyond).notna().any()

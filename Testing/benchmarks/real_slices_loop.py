@@ -30,8 +30,9 @@ if __name__ == "__main__":
             if not site
         ]
         shown = Counter(result["lesions"][0]["predictions"][0]["status"] for result in results)
+        area = with_interval(summary["auc"], *summary["auc_interval"])
         print(
-            f"| {target} | {site or 'no'} | {summary['patients']} | {with_interval(summary['auc'], *summary['auc_interval'])} | "
+            f"| {target} | {site or 'no'} | {summary['patients']} | {area} | "
             f"{summary['volume_auc']:.2f} | {', '.join(f'{count} {status}' for status, count in shown.items())} |",
             flush=True,
         )

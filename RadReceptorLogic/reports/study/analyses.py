@@ -201,7 +201,7 @@ def _tested_cells(tested: Tested, test: Dataset) -> dict[str, Any]:
 
 
 def _splits(analysis: splits.SplitStudy) -> Section:
-    details = [
+    details: list[dict[str, Any]] = [
         {
             "Variant": variant,
             "Model": model,

@@ -1,6 +1,7 @@
 """The radiomics quality score (Lambin et al. 2017) and TRIPOD (Collins et al. 2015), as far as a run knows them."""
 
 from RadReceptorLogic.reports.study.document import Section, Table
+from RadReceptorLogic.study.recipe import SplitAnalysis
 from RadReceptorLogic.study.study import Study
 
 OPEN = "For the authors"
@@ -94,7 +95,9 @@ def _rqs_points(study: Study) -> dict[str, tuple[int, str]]:
         if data.clinical.any() and study.recipe.clinical != "ignore"
         else (0, "No clinical variables"),
     }
-    if data.icc is not None and (study.recipe.minimum_icc or getattr(analysis, "icc_cutoffs", ())):
+    if data.icc is not None and (
+        study.recipe.minimum_icc or (isinstance(analysis, SplitAnalysis) and analysis.icc_cutoffs)
+    ):
         points["Several segmentations"] = (1, "Features were filtered by ICC")
     return points
 

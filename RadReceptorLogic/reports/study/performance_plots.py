@@ -21,7 +21,7 @@ Curves = Mapping[str, np.ndarray]
 @as_svg
 def roc_plot(data: Dataset, curves: Curves, band: bool = False) -> Figure:
     """With `band`, the first curve has a 95% band from resampling patients."""
-    axes = _square("1 − specificity", "Sensitivity")
+    figure, axes = _square("1 − specificity", "Sensitivity")
     for index, (name, scores) in enumerate(curves.items()):
         area, repeats = statistics.delong(data.labels, scores, data.patients), np.atleast_2d(scores)
         mean = np.mean([_sensitivities(data.labels, repeat) for repeat in repeats], axis=0)
@@ -29,16 +29,16 @@ def roc_plot(data: Dataset, curves: Curves, band: bool = False) -> Figure:
         if band and not index:
             axes.fill_between(FALSE_POSITIVE_RATES, *_band(data, repeats), alpha=0.15, color="C0", linewidth=0)
     if len(curves) > 2:
-        axes.figure.set_figheight(3.2 + 0.17 * len(curves))
-        axes.figure.legend(loc="outside lower center")
+        figure.set_figheight(3.2 + 0.17 * len(curves))
+        figure.legend(loc="outside lower center")
     else:
         axes.legend(loc="lower right")
-    return axes.figure
+    return figure
 
 
 @as_svg
 def calibration_plot(labels: np.ndarray, curves: Curves) -> Figure:
-    axes = _square("Predicted probability", "Observed rate")
+    figure, axes = _square("Predicted probability", "Observed rate")
     for name, scores in curves.items():
         repeats = np.atleast_2d(scores)
         groups = int(np.clip(len(labels) // 15, 3, 8))
@@ -51,12 +51,13 @@ def calibration_plot(labels: np.ndarray, curves: Curves) -> Figure:
         axes.errorbar(means, rates, np.abs(limits.T - rates), marker="o", markersize=4, elinewidth=0.7, label=name)
     if len(curves) > 1:
         axes.legend(loc="upper left")
-    return axes.figure
+    return figure
 
 
 @as_svg
 def decision_plot(labels: np.ndarray, curves: Curves) -> Figure:
-    axes = Figure((3.1, 3.1)).subplots()
+    figure = Figure((3.1, 3.1))
+    axes = figure.subplots()
     for name, scores in curves.items():
         benefit = net_benefits(labels, scores)
         axes.plot(THRESHOLDS, benefit["model"], label=name)
@@ -65,18 +66,19 @@ def decision_plot(labels: np.ndarray, curves: Curves) -> Figure:
     top = labels.mean()
     axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.4 * top), xlabel="Threshold probability", ylabel="Net benefit")
     axes.legend(loc="upper right", ncols=2, columnspacing=0.8, handlelength=1.3)
-    return axes.figure
+    return figure
 
 
 def net_benefits(labels: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
     return statistics.decision_curve(np.tile(labels, scores.size // len(labels)), scores.ravel(), THRESHOLDS)
 
 
-def _square(x_label: str, y_label: str) -> Axes:
-    axes = Figure((3.1, 3.1)).subplots()
+def _square(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    figure = Figure((3.1, 3.1))
+    axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x_label, ylabel=y_label)
-    return axes
+    return figure, axes
 
 
 def _sensitivities(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -22,10 +23,11 @@ Scale = tuple[str, np.ndarray, Sequence[str]]
 @as_svg
 def bar_plot(values: Mapping[str, float], label: str, highest: float | None = None) -> Figure:
     names = list(values)[:MOST_BARS]
-    axes = Figure((7.5, 0.7 + 0.2 * len(names))).subplots()
+    figure = Figure((7.5, 0.7 + 0.2 * len(names)))
+    axes = figure.subplots()
     axes.barh(range(len(names)), [values[name] for name in names], tick_label=list(map(shortened, names)))
     axes.set(xlabel=label, xlim=(0, highest), ylim=(len(names) - 0.4, -0.6))
-    return axes.figure
+    return figure
 
 
 @as_svg
@@ -38,7 +40,7 @@ def violin_plot(panels: Mapping[str, Mapping[str, Mapping[str, Sequence[float]]]
             for index, (name, values) in enumerate(groups.items()):
                 at = position + (index - (len(groups) - 1) / 2) * 0.4
                 if np.ptp(values) > 1e-9:
-                    axes.violinplot(values, [at], widths=0.38, showextrema=False)["bodies"][0].set_color(COLOURS[index])
+                    setp(axes.violinplot(values, [at], widths=0.38, showextrema=False)["bodies"], color=COLOURS[index])
                 axes.plot([at, at], np.quantile(values, [0.25, 0.75]), color=COLOURS[index])
                 named = name if not position and axes is figure.axes[0] and len(groups) > 1 else None
                 axes.plot(at, np.median(values), "o", color=COLOURS[index], markersize=4, label=named)
@@ -68,7 +70,7 @@ def heat_maps(
         axes.set_xticks(np.arange(len(columns)) + 0.5, names, rotation=90, fontsize=7.5)
         axes.set_yticks(np.arange(len(rows)) + 0.5, [shortened(name, 48) for name in rows], fontsize=7.5)
         axes.set(title=title, ylim=(len(rows), 0))
-    figure.colorbar(cells, ax=grid, label=label, shrink=0.7, ticks=[-1, 0, 1]).solids.set_rasterized(False)
+    figure.colorbar(cells, ax=grid, label=label, shrink=0.7, ticks=[-1, 0, 1])
     return figure
 
 
@@ -105,7 +107,8 @@ def nomogram_plot(model: Model, axis_scales: Sequence[Scale], intercept: float) 
         ("Total points", totals / most * 100, [f"{tick:.0f}" for tick in totals]),
         (f"Probability of {model.target.positive}", at[inside], [f"{risk:g}" for risk in RISKS[inside]]),
     ]
-    axes = Figure((PAGE_INCHES, 0.4 + 0.5 * len(scales))).subplots()
+    figure = Figure((PAGE_INCHES, 0.4 + 0.5 * len(scales)))
+    axes = figure.subplots()
     for line, (_, ticks, labels) in enumerate(scales):
         axes.plot(ticks, np.full(len(ticks), line), marker=2, color="black", linewidth=1)
         previous = -np.inf
@@ -117,7 +120,7 @@ def nomogram_plot(model: Model, axis_scales: Sequence[Scale], intercept: float) 
     axes.set_yticks(range(len(scales)), [shortened(name, 40) for name, _, _ in scales])
     axes.set(xticks=[], xlim=(-3, 103), ylim=(len(scales) - 0.6, -0.6), frame_on=False)
     axes.tick_params(length=0)
-    return axes.figure
+    return figure
 
 
 def _grid(figure: Figure, count: int, columns: int) -> list[Axes]:

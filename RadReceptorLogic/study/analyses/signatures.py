@@ -63,7 +63,7 @@ def study_signatures(
 
 def signature_columns(data: Dataset) -> dict[str, np.ndarray]:
     """Each signature's columns. A column belongs to the sequence in its name, as in DCE1.x or x_T2."""
-    signatures = {
+    signatures: dict[str, np.ndarray] = {
         name: np.array([bool(pattern.search(column)) for column in data.columns]) & ~data.clinical
         for name, pattern in _SEQUENCE_IN_NAME.items()
     }
