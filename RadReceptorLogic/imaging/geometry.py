@@ -46,13 +46,15 @@ def image_at(voxels: np.ndarray, reference: sitk.Image, start: tuple[int, ...] =
 
 def bounding_box(voxels: np.ndarray) -> tuple[slice, ...]:
     """The tightest box around the non-zero voxels; empty slices when there are none."""
+    # The maximum of unsigned numbers runs at the speed of memory, unlike `any`.
+    voxels = voxels != 0 if voxels.dtype.kind == "f" else voxels.view(f"u{voxels.itemsize}")
     box = [slice(0, 0)] * voxels.ndim
     for axis in range(voxels.ndim):
-        occupied = np.flatnonzero(voxels.any(axis=tuple(other for other in range(voxels.ndim) if other != axis)))
+        occupied = np.flatnonzero(voxels.max(axis=tuple(range(1, voxels.ndim)), initial=0))
         if not occupied.size:
             break
         box[axis] = slice(int(occupied[0]), int(occupied[-1]) + 1)
-        voxels = voxels[(slice(None),) * axis + (box[axis],)]
+        voxels = voxels[box[axis]].max(axis=0)
     return tuple(box)
 
 

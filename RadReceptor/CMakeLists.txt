@@ -1,0 +1,62 @@
+# `python scripts/list_extension_files.py` rewrites the list.
+slicerMacroBuildScriptedModule(
+  NAME RadReceptor
+  SCRIPTS
+    RadReceptor.py
+    RadReceptorLib/__init__.py
+    RadReceptorLib/desktop/__init__.py
+    RadReceptorLib/desktop/interpreter.py
+    RadReceptorLib/desktop/sample_data.py
+    RadReceptorLib/desktop/segment_editor.py
+    RadReceptorLib/desktop/self_test.py
+    RadReceptorLib/jobs/__init__.py
+    RadReceptorLib/jobs/installing.py
+    RadReceptorLib/jobs/queue.py
+    RadReceptorLib/jobs/timers.py
+    RadReceptorLib/jobs/worker.py
+    RadReceptorLib/panel/__init__.py
+    RadReceptorLib/panel/card.py
+    RadReceptorLib/panel/check_step.py
+    RadReceptorLib/panel/context.py
+    RadReceptorLib/panel/dialogs.py
+    RadReceptorLib/panel/icc_box.py
+    RadReceptorLib/panel/images_step.py
+    RadReceptorLib/panel/kinetics_box.py
+    RadReceptorLib/panel/outline_step.py
+    RadReceptorLib/panel/panel.py
+    RadReceptorLib/panel/path_field.py
+    RadReceptorLib/panel/patient_box.py
+    RadReceptorLib/panel/predict_step.py
+    RadReceptorLib/panel/study_step.py
+    RadReceptorLib/panel/widgets.py
+    RadReceptorLib/scene/__init__.py
+    RadReceptorLib/scene/checks.py
+    RadReceptorLib/scene/derived.py
+    RadReceptorLib/scene/export.py
+    RadReceptorLib/scene/feature_table.py
+    RadReceptorLib/scene/fingerprint.py
+    RadReceptorLib/scene/images.py
+    RadReceptorLib/scene/lesions.py
+    RadReceptorLib/scene/logic.py
+    RadReceptorLib/scene/maps.py
+    RadReceptorLib/scene/models.py
+    RadReceptorLib/scene/opening.py
+    RadReceptorLib/scene/outlining.py
+    RadReceptorLib/scene/overlay.py
+    RadReceptorLib/scene/picking.py
+    RadReceptorLib/scene/predictions.py
+    RadReceptorLib/scene/readings.py
+    RadReceptorLib/scene/segments.py
+    RadReceptorLib/scene/snapshot.py
+    RadReceptorLib/scene/state.py
+    RadReceptorLib/scene/study.py
+    RadReceptorLib/scene/views.py
+    RadReceptorLib/scene/volumes.py
+    RadReceptorLib/scene/watcher.py
+    RadReceptorLib/signal.py
+  WITH_GENERIC_TESTS
+  )
+
+if(BUILD_TESTING)
+  slicer_add_python_unittest(SCRIPT RadReceptor.py)
+endif()

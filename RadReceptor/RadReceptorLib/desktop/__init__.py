@@ -1,0 +1,1 @@
+"""What only desktop Slicer has: the Segment Editor, Sample Data and installing dependencies."""

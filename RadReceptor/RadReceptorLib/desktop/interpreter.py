@@ -1,0 +1,20 @@
+"""The worker's Python in desktop Slicer."""
+
+import hashlib
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+import qt
+
+from RadReceptorLib.jobs.installing import REQUIREMENTS
+from RadReceptorLib.jobs.worker import Interpreter
+
+
+def slicer_interpreter() -> Interpreter:
+    """Slicer's own Python, with a folder of packages for each Python version, platform and list of requirements."""
+    build = f"{sys.implementation.cache_tag}-{sysconfig.get_platform()}-{REQUIREMENTS.read_text()}"
+    data = qt.QStandardPaths.writableLocation(qt.QStandardPaths.GenericDataLocation)
+    packages = Path(data, "RadReceptor", f"packages-{hashlib.sha256(build.encode()).hexdigest()[:8]}")
+    return Interpreter(shutil.which("PythonSlicer") or "PythonSlicer", packages)

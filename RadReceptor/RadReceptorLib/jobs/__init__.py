@@ -1,0 +1,1 @@
+"""Running work in the worker process without blocking the window."""

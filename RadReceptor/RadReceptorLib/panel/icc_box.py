@@ -1,0 +1,86 @@
+"""An agreement study: readings gathered case by case, and every feature's ICC."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import qt
+
+from RadReceptorLib.panel import dialogs, widgets
+from RadReceptorLib.panel.context import Context
+from RadReceptorLib.panel.path_field import PathField
+from RadReceptorLib.panel.widgets import column, fold, form, label, row
+from RadReceptorLogic.agreement.icc import CUTOFFS, DEFAULT_FORM, FORMS
+
+COMPARISONS = (("Between readers", "inter"), ("Within a reader", "intra"), ("Both", "both"))
+
+
+class IccBox:
+    def __init__(self, context: Context, computed: Callable[[str], None]) -> None:
+        self._context, logic = context, context.logic
+        self._logic, self._computed = logic, computed
+        self._folder = PathField(
+            context,
+            "iccFolder",
+            "The study's folder",
+            lambda: dialogs.folder("The agreement study's folder"),
+            self._remember,
+        )
+        self._case = context.line_edit(
+            "caseId", "A code, not a name", lambda text: logic.images.set_fact("CaseID", text)
+        )
+        self._replace = widgets.named(qt.QCheckBox("Replace changed outlines"), "replaceReadings")
+        self._comparison = widgets.Choice("iccComparison").offer(COMPARISONS)
+        self._form = widgets.Choice("iccForm").offer(((name, name) for name in FORMS), DEFAULT_FORM)
+        self._cutoff = widgets.Choice("iccCutoff").offer((f"above {cutoff:.2f}", cutoff) for cutoff in CUTOFFS)
+        self._outcome = widgets.Slot()
+        self.widget = fold(
+            "iccStudy",
+            "Agreement study (ICC)",
+            form(("Folder", self._folder.widget), ("Case ID", self._case)),
+            row(context.button("addReadings", "Add this case's readings", self._add), self._replace),
+            row(self._comparison, self._form, self._cutoff),
+            context.button("icc", "Compute ICCs", self._evaluate),
+            self._outcome,
+        )
+
+    def refresh(self) -> None:
+        widgets.show_in(self._case, self._logic.images.fact("CaseID", None) or "")
+        if not self._folder.path and self._logic.settings.study_folder:
+            self._folder.set(self._logic.settings.study_folder)
+
+    def _remember(self) -> None:
+        self._logic.state.update(study_folder=self._folder.path)
+        self._outcome.show(None, column)
+
+    def _add(self) -> None:
+        folder, case_id = self._folder.require(), self._case.property("text")
+        job = self._logic.study.add_readings(folder, case_id, self._protocol(folder), self._replace.isChecked())
+        self._context.then(job, self._added)
+
+    def _protocol(self, folder: str) -> str | None:
+        """A new study takes the protocol chosen under Predict; an existing one keeps its own."""
+        return None if any(Path(folder).glob("*.json")) else self._logic.settings.protocol
+
+    def _added(self, summary: dict[str, Any]) -> None:
+        self._outcome.show(None, column)
+        self._context.say(" ".join([summary["text"], *summary["notes"][:1]]))
+
+    def _evaluate(self) -> None:
+        options = {"comparison": self._comparison.value, "form": self._form.value, "cutoff": self._cutoff.value}
+        self._context.then(self._logic.study.icc(self._folder.require(), **options), self._show)
+
+    def _show(self, summary: dict[str, Any]) -> None:
+        rows = [
+            (one["feature"], one["icc"], one["ci_low"], one["ci_high"], "yes" if one["passes"] else "no")
+            for one in summary["rows"]
+        ]
+        self._outcome.show(
+            summary,
+            lambda: column(
+                widgets.named(label(summary["text"]), "iccText"),
+                widgets.picture("iccPlot", Path(summary["plot"]).read_bytes()),
+                widgets.table("iccTable", ("Feature", "ICC", "From", "To", "Passes"), rows),
+            ),
+        )
+        self._computed(summary["csv"])

@@ -1,0 +1,138 @@
+"""The Images step: which volume is which sequence, and which segmentation holds the lesions."""
+
+from functools import partial
+from typing import Any
+
+import qt
+
+from RadReceptorLib.panel import dialogs, widgets
+from RadReceptorLib.panel.context import Context
+from RadReceptorLib.panel.widgets import MUTED, WARNING, column, form, label, row, section
+from RadReceptorLib.scene import volumes
+from RadReceptorLib.scene.volumes import Node
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import SEQUENCES, SequenceName
+from RadReceptorLogic.imaging.frame_labels import parse_numbers
+
+LABEL_FIELDS: dict[SequenceName, tuple[str, str]] = {
+    "DCE": ("Times, s", "unknown; e.g. 0 90 180"),
+    "DWI": ("b-values", "unknown; e.g. 0 800"),
+}
+
+
+class ImagesStep:
+    title = "Images"
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._logic = context, context.logic
+        self._sequences, self._series = widgets.Slot(), widgets.Slot()
+        self._segmentation = context.choice("segmentation", self._choose)
+        self._several = label("", WARNING)
+        opening = row(
+            context.button("openFolder", "Open study…", self._open_folder, "A DICOM folder, or a folder of images"),
+            context.button("openFiles", "Open files…", self._open_files, "Images, masks, or both"),
+            context.button("openPhantom", "Demo", self._logic.open.phantom, "Generate a synthetic study"),
+        )
+        guess = context.button("guess", "Guess from names", self._logic.images.guess)
+        self.widget = column(
+            opening,
+            section("Sequences", self._sequences, row(None, guess)),
+            self._series,
+            section("Lesions", form(("Segmentation", self._segmentation)), self._several),
+            None,
+            margin=6,
+        )
+
+    def refresh(self) -> None:
+        images, lesions = self._logic.images, self._logic.lesions
+        nodes = [(node.GetName() or "", node) for node in volumes.image_nodes()]
+        assigned = {sequence: (images.assigned(sequence), images.labels(sequence)) for sequence in SEQUENCES}
+        self._sequences.show((nodes, assigned), lambda: self._sequence_rows(nodes))
+        self._series.show(self._logic.open.series, self._series_rows)
+        candidates = [(node.GetName() or "", node) for node in lesions.candidates()]
+        self._segmentation.offer([("None", None), *candidates], lesions.segmentation)
+        self._segmentation.widget.setEnabled(not self._logic.readings.blinded)
+        undecided = candidates and lesions.segmentation is None
+        widgets.show_text(self._several, "Choose the segmentation that holds the lesions." if undecided else "")
+
+    def _choose(self, node: Node | None) -> None:
+        lesions = self._logic.lesions
+        if lesions.segmentation is not None:
+            lesions.segmentation.SetDisplayVisibility(False)
+        lesions.choose(node)
+        if lesions.segmentation is not None:
+            lesions.segmentation.SetDisplayVisibility(True)
+        for first in lesions.ids()[:1]:
+            self._context.select(first)
+
+    def _sequence_rows(self, nodes: list[tuple[str, Node]]) -> qt.QWidget:
+        """A row for each assigned volume, and one more where a sequence can take another."""
+        images, rows = self._logic.images, []
+        for sequence in ("DCE", "T2WI", "DWI", "ADC"):
+            assigned = images.assigned(sequence)
+            has_room = not assigned or (sequence in LABEL_FIELDS and len(nodes) > len(images.nodes()))
+            for index, node in enumerate([*assigned, None] if has_room else assigned):
+                choice = self._context.choice(f"{sequence}{index}", partial(self._assign, sequence, index))
+                choice.offer([("Add…" if index and node is None else "None", None), *nodes], node)
+                rows.append((_row_title(sequence, index, assigned), choice))
+            if assigned and sequence in LABEL_FIELDS:
+                title, placeholder = LABEL_FIELDS[sequence]
+                edit = self._context.line_edit(f"{sequence}Labels", placeholder, partial(self._set_labels, sequence))
+                edit.setText(" ".join(f"{value:g}" for value in images.labels(sequence) or ()))
+                rows.append((title, edit))
+        return form(*rows)
+
+    def _assign(self, sequence: SequenceName, index: int, node: Node | None) -> None:
+        """Put a volume in one row. If it stood in another row of the sequence, the two change places."""
+        nodes = [*self._logic.images.assigned(sequence), None]
+        if node is not None and node in nodes:
+            nodes[nodes.index(node)] = nodes[index]
+        nodes[index] = node
+        self._logic.images.assign(sequence, [one for one in nodes if one is not None])
+
+    def _set_labels(self, sequence: SequenceName, text: str) -> None:
+        numbers = parse_numbers(text)
+        if text and not numbers:
+            raise InputError("Enter numbers with spaces between them, one for each image.")
+        self._logic.images.set_labels(sequence, numbers or None)
+
+    def _series_rows(self) -> qt.QWidget:
+        """Every series of a DICOM study, so that a wrong guess can be put right."""
+        if not self._logic.open.series:
+            return column()
+        choices, rows = {}, []
+        for series in self._logic.open.series:
+            choice = choices[series["number"]] = widgets.Choice(f"series{series['number']}")
+            choice.offer([("Not used", None), *((name, name) for name in SEQUENCES)], series["sequence"])
+            choice.widget.setFixedWidth(90)
+            choice.widget.setEnabled(not series["problem"])
+            rows.append(row(choice, label(_described(series), MUTED if series["problem"] else "")))
+
+        def reload() -> None:
+            numbers = {name: [n for n, choice in choices.items() if choice.value == name] for name in SEQUENCES}
+            self._logic.open.correct_series(numbers)
+
+        return section(
+            "Series in the study", *rows, row(None, self._context.button("reload", "Load as chosen", reload))
+        )
+
+    def _open_folder(self) -> None:
+        if folder := dialogs.folder("Open a study's folder"):
+            self._logic.open.folder(folder)
+
+    def _open_files(self) -> None:
+        if paths := dialogs.files_to_open("Open images or masks", dialogs.IMAGES):
+            self._logic.open.files(paths)
+
+
+def _row_title(sequence: SequenceName, index: int, assigned: list[Node]) -> str:
+    is_whole = not assigned or (index == 0 and assigned[0].GetClassName() in volumes.SERIES_CLASSES)
+    if sequence != "DCE" or is_whole:
+        return "" if index else sequence
+    return f"DCE post {index}" if index else "DCE pre"
+
+
+def _described(series: dict[str, Any]) -> str:
+    frames = f", {series['frames']} frames" if series["frames"] > 1 else ""
+    size = " × ".join(map(str, series["size"]))
+    return f"{series['description'] or 'Unnamed'}: {series['plane_name']}, {size}{frames}. {series['problem'] or ''}"

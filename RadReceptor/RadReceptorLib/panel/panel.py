@@ -1,0 +1,179 @@
+"""The whole panel: the steps as tabs, and below them the one button that leads on."""
+
+from functools import partial
+from typing import Any
+
+import qt
+
+from RadReceptorLib.jobs.queue import Job
+from RadReceptorLib.panel import widgets
+from RadReceptorLib.panel.check_step import CheckStep
+from RadReceptorLib.panel.context import Context, Editor
+from RadReceptorLib.panel.images_step import ImagesStep
+from RadReceptorLib.panel.outline_step import OutlineStep
+from RadReceptorLib.panel.predict_step import PredictStep
+from RadReceptorLib.panel.study_step import StudyStep
+from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, label, row
+from RadReceptorLib.scene import segments, views, volumes
+from RadReceptorLib.scene.logic import Logic
+from RadReceptorLib.scene.state import NEWER
+
+INSTALL = (
+    "RadReceptor computes with libraries that Slicer does not bundle, about 300 MB. "
+    "Install downloads them into a folder of its own, and leaves Slicer's packages as they are."
+)
+PROGRESS_STEPS = 1000
+
+
+class Panel:
+    def __init__(self, logic: Logic, editor: Editor) -> None:
+        self._logic = logic
+        context = self.context = Context(logic, editor)
+        self._outline, self._predict = OutlineStep(context), PredictStep(context)
+        self._steps: list[Any] = [
+            ImagesStep(context),
+            self._outline,
+            CheckStep(context),
+            self._predict,
+            StudyStep(context),
+        ]
+        self._tabs = widgets.named(qt.QTabWidget(), "steps")
+        for step in self._steps:
+            self._tabs.addTab(widgets.scrolling(step.widget), step.title)
+        self._tabs.setMinimumHeight(360)
+        self._active = True
+
+        self._banner = widgets.named(label("", HEADING + WARNING), "banner")
+        self._shown = context.choice("shown", lambda shown: logic.lesions.show(*shown) if shown else None)
+        self._show_row = row(label("Show", wrap=False), self._shown)
+        self._message = widgets.named(label(), "message")
+        self._bar = widgets.named(qt.QProgressBar(), "progress")
+        self._bar.setRange(0, PROGRESS_STEPS)
+        self._bar.setTextVisible(False)
+        self._doing = label("", MUTED)
+        self._progress = column(self._doing, row(self._bar, context.button("cancel", "Cancel", self._cancel)))
+        self._next = context.button("next", "", lambda: self._next_action()[1]())
+        self._next.setStyleSheet("QPushButton { font-weight: bold; padding: 7px; }")
+        research = label("For research only. Not a medical device.", MUTED)
+        research.setAlignment(qt.Qt.AlignCenter)
+        self.widget = column(
+            self._banner, self._show_row, self._tabs, self._message, self._progress, self._next, research
+        )
+
+        self._connections: list[tuple[Any, Any]] = [
+            (logic.changed, self.refresh),
+            (logic.closing, self._outline.leave),
+            (logic.closing, context.picker.cancel),
+            (context.said, self._say),
+            (context.picker.changed, logic.state.changed.emit),
+        ]
+        for queue in (logic.jobs, logic.study_jobs):
+            self._connections += [(queue.changed, self._show_progress), (queue.failed, self._failed)]
+        for signal, listener in self._connections:
+            signal.connect(listener)
+        self._tabs.currentChanged.connect(context.guarded(self.refresh))
+        self._say("", False)
+        self.refresh()
+
+    def set_active(self, active: bool) -> None:
+        """While another module is in front, the panel leaves the views to it."""
+        self._active = active
+        if not active:
+            self.context.picker.cancel()
+        self.refresh()
+
+    def close(self) -> None:
+        self.set_active(False)
+        for signal, listener in self._connections:
+            signal.disconnect(listener)
+
+    def show_step(self, title: str) -> None:
+        self._tabs.setCurrentIndex([step.title for step in self._steps].index(title))
+
+    def refresh(self) -> None:
+        step, images = self._steps[self._tabs.property("currentIndex")], self._logic.images
+        if step is not self._outline or not self._active:
+            self._outline.leave()
+        if not self._active:
+            return
+        widgets.show_text(self._banner, self._banner_text())
+        options = [
+            (node.GetName() or "", (name, node)) for name in images.sequences() for node in images.assigned(name)
+        ]
+        current = next((value for _, value in options if volumes.shown_node(value[1]) == views.background()), None)
+        self._shown.offer(options if current else [("Choose an image", None), *options], current)
+        self._show_row.setVisible(bool(options))
+        self._next.setText(self._next_action()[0])
+        self._show_progress()
+        step.refresh()
+
+    def _banner_text(self) -> str:
+        logic = self._logic
+        banners = {
+            NEWER: logic.state.is_newer,
+            INSTALL: not logic.interpreter.is_ready,
+            "Blinded reading: other outlines and predictions are hidden.": logic.readings.blinded,
+            "Synthetic phantom, not a patient.": logic.images.synthetic,
+        }
+        return "\n".join(text for text, holds in banners.items() if holds)
+
+    def _next_action(self) -> tuple[str, Any]:
+        logic, picker = self._logic, self.context.picker
+        if not logic.interpreter.is_ready:
+            return "Install", logic.install_libraries
+        if picker.shape is not None:
+            return "Stop outlining", picker.cancel
+        is_drawn = any(not segments.is_empty(logic.lesions.lesion(one).outline) for one in logic.lesions.ids())
+        is_undecided = (
+            logic.lesions.segmentation is None and logic.settings.guess_outline and logic.lesions.candidates()
+        )
+        if logic.images.sequences() and not is_drawn and not is_undecided:
+            return "Outline the lesion", partial(self._go, "Outline", partial(self._outline.pick, "point"))
+        if logic.readings.blinded:
+            return "Finish reading", logic.readings.finish
+        return "Predict", self.predict
+
+    def _go(self, title: str, action: Any) -> None:
+        self.show_step(title)
+        action()
+
+    def predict(self) -> Job[Any]:
+        self._logic.snapshots.case()  # what is missing is reported on the step where it can be put right
+        self.show_step("Predict")
+        self._logic.maps.hide()
+        self._logic.checks.hide_disagreement()
+        job = self._logic.predict()
+        self.context.then(job, lambda _: self._reveal())
+        return job
+
+    def _reveal(self) -> None:
+        """Bring the lesion into view, since the prediction is drawn on it."""
+        if views.background() is None:
+            self._logic.lesions.show(self._logic.images.sequences()[0])
+        self._logic.lesions.jump_to(self.context.require_lesion())
+
+    def _loud_jobs(self) -> list[tuple[Any, Job[Any]]]:
+        queues = (self._logic.jobs, self._logic.study_jobs)
+        return [(queue, job) for queue in queues for job in queue.jobs if not job.quiet]
+
+    def _show_progress(self) -> None:
+        jobs = self._loud_jobs()
+        self._progress.setVisible(bool(jobs))
+        if jobs:
+            job = jobs[0][1]
+            self._doing.setText(f"{job.title}: {job.text}" if job.text else f"{job.title}…")
+            self._bar.setRange(0, PROGRESS_STEPS if job.share else 0)
+            self._bar.setValue(round(job.share * PROGRESS_STEPS))
+
+    def _cancel(self) -> None:
+        for queue, job in self._loud_jobs()[:1]:
+            queue.cancel(job)
+            self.context.say("Cancelled.")
+
+    def _failed(self, job: Job[Any]) -> None:
+        if job.error is not None:
+            self.context.fail(job.error)
+
+    def _say(self, text: str, is_problem: bool) -> None:
+        widgets.show_text(self._message, text)
+        self._message.setStyleSheet(WARNING if is_problem else "")

@@ -1,0 +1,62 @@
+"""The scene as a plain `Case`, and whether something computed from it still holds."""
+
+from dataclasses import replace
+
+from RadReceptorLib.jobs.queue import Steps
+from RadReceptorLib.scene import fingerprint
+from RadReceptorLib.scene.images import Images
+from RadReceptorLib.scene.lesions import Lesions
+from RadReceptorLib.scene.readings import Readings
+from RadReceptorLib.scene.volumes import Node, shown_node
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Case
+
+
+class Snapshots:
+    def __init__(self, images: Images, lesions: Lesions, readings: Readings) -> None:
+        self._images, self._lesions, self._readings = images, lesions, readings
+
+    def nodes(self) -> list[Node]:
+        """Every node that a case is read from."""
+        readings = [node for node in (self._lesions.segmentation, *self._readings.all()) if node]
+        own = [node for reading in readings for node in self._lesions.own_nodes(reading).values()]
+        images = self._images.nodes()
+        return [*images, *filter(None, map(shown_node, images)), *readings, *own]
+
+    def images_only(self) -> Case:
+        self._images.require()
+        facts = {name.lower(): self._images.fact(name, {}) for name in ("Clinical", "Biopsy")}
+        return Case(self._images.series(), synthetic=self._images.synthetic, **facts)
+
+    def case(self) -> Case:
+        case = self.images_only()
+        self._lesions.require()
+        if not self._lesions.ids():
+            raise InputError("The chosen segmentation has no lesion. Outline one first.")
+        return replace(case, lesions=tuple(map(self._readings.with_others, self._lesions.ids())))
+
+    def take(self, lesions: bool = True) -> Steps[tuple[Case, str]]:
+        """The case and its digest, without blocking the window for large images."""
+        frames = [frame for series in self.images_only().series.values() for frame in series.frames]
+        yield from fingerprint.read_volumes(frames)
+        case = self.case() if lesions else self.images_only()
+        return case, self._digest(case)
+
+    def digest(self, lesions: bool = True) -> str | None:
+        """The digest of the scene as it is now; None if it holds no complete case."""
+        try:
+            return self._digest(self.case() if lesions else self.images_only())
+        except InputError:
+            return None
+
+    @property
+    def site(self) -> str | None:
+        """Where the images were made, for a model that corrects for that."""
+        return self._images.fact("Site", None)
+
+    def _digest(self, case: Case) -> str:
+        return fingerprint.digest(fingerprint.case_digest(case), self.site)
+
+    def require_unchanged(self, digest: str) -> None:
+        if self.digest() != digest:
+            raise InputError("The outline or the images changed meanwhile, so the outcome was dropped. Try again.")

@@ -1,0 +1,111 @@
+"""The viewer's window: the panel beside three slice views and a 3D view."""
+
+from functools import partial
+from pathlib import Path
+
+import slicer
+from PySide6 import QtCore, QtGui, QtWidgets
+
+from RadReceptorLib.panel import dialogs, widgets
+from RadReceptorLib.panel.panel import Panel
+from RadReceptorLib.scene.logic import Logic
+from RadReceptorLib.scene.overlay import SURFACE_DELAY_MS
+from RadReceptorLib.viewer import scene_files
+from RadReceptorLib.viewer.brush import Brush
+from RadReceptorLib.viewer.render_view import RenderView
+from RadReceptorLib.viewer.views import SliceView, ThreeDView
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.resources import resource
+
+PANEL_WIDTH = 410
+HINT = "Wheel: slices.  Left drag: window and level.  Right drag: zoom.  Middle drag: pan.  Double click: enlarge."
+
+
+class Window(QtWidgets.QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("RadReceptor")
+        self.setWindowIcon(QtGui.QIcon(str(resource("Icons", "RadReceptor.png"))))
+        self.setAcceptDrops(True)
+        self.slices = [SliceView("Red", "Axial"), SliceView("Yellow", "Sagittal"), SliceView("Green", "Coronal")]
+        self.three_d = ThreeDView()
+        self._views: list[RenderView] = [*self.slices, self.three_d]
+        self.logic = Logic()
+        self.panel = Panel(self.logic, Brush(self.slices))
+        self._saved = self._work()
+
+        views = QtWidgets.QWidget()
+        grid = QtWidgets.QGridLayout(views)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(2)
+        for index, view in enumerate(self._views):
+            grid.addWidget(view, *divmod(index, 2))
+            view.double_clicked.connect(partial(self._enlarge, view))
+        self.panel.widget.layout().setContentsMargins(6, 6, 2, 4)
+        self.panel.widget.setMinimumWidth(PANEL_WIDTH)
+        splitter = QtWidgets.QSplitter(childrenCollapsible=False)
+        splitter.addWidget(self.panel.widget)
+        splitter.addWidget(views)
+        splitter.setStretchFactor(1, 1)
+        splitter.setSizes([PANEL_WIDTH, 1000])
+        self.setCentralWidget(splitter)
+
+        menu = self.menuBar().addMenu("&File")
+        for text, keys, action in (
+            ("&Open scene…", "Ctrl+O", self._open_scene),
+            ("&Save scene…", "Ctrl+S", self._save_scene),
+            ("&Close case", "Ctrl+W", self._close_scene),
+            ("&Quit", "Ctrl+Q", self.close),
+        ):
+            menu.addAction(text, QtGui.QKeySequence(keys), self.panel.context.guarded(action))
+        self._hint = widgets.label(HINT + "  ", widgets.MUTED, wrap=False)
+        self.menuBar().setCornerWidget(self._hint)
+        self.resize(1340, 740)
+
+    def screenshot(self, path: Path) -> None:
+        """Save a picture of the window once it has come to rest."""
+        loop = QtCore.QEventLoop()
+        QtCore.QTimer.singleShot(SURFACE_DELAY_MS + 100, loop.quit)
+        loop.exec()
+        if not self.grab().save(str(path), "PNG"):
+            raise InputError("The picture could not be saved. Check the folder's rights and free space.")
+
+    def mark_saved(self) -> None:
+        self._saved = self._work()
+
+    def _work(self) -> object:
+        """What would be lost if the scene were closed without saving: outlines and their reviews."""
+        return scene_files.outline_state()
+
+    def _may_discard(self) -> bool:
+        return not self._work() or self._work() == self._saved or dialogs.confirm("Discard the unsaved outlines?")
+
+    def _enlarge(self, view: RenderView) -> None:
+        show_all = not all(other.isVisible() for other in self._views)
+        for other in self._views:
+            other.setVisible(show_all or other is view)
+
+    def _open_scene(self) -> None:
+        if self._may_discard() and (path := dialogs.file_to_open("Open a scene", "Slicer scenes (*.mrb)")):
+            scene_files.open_scene(Path(path))
+            self.mark_saved()
+
+    def _save_scene(self) -> None:
+        if path := dialogs.file_to_save("Save the scene", "case.mrb"):
+            scene_files.save_scene(Path(path))
+            self.mark_saved()
+            self.panel.context.say("Scene saved.")
+
+    def _close_scene(self) -> None:
+        if self._may_discard():
+            slicer.mrmlScene.Clear(0)
+
+    def dragEnterEvent(self, event: QtGui.QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QtGui.QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        self.logic.open.folder(paths[0]) if paths[0].is_dir() else self.logic.open.files(paths)
+
+    def closeEvent(self, event: QtCore.QEvent) -> None:
+        event.setAccepted(self._may_discard())

@@ -1,0 +1,98 @@
+"""The worker's loop: reads requests from standard input, and answers each with progress and a result or an error."""
+
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import SimpleITK as sitk
+
+from RadReceptorLogic.errors import describe
+from RadReceptorLogic.progress import Cancelled
+from RadReceptorLogic.worker import tasks
+from RadReceptorLogic.worker.process import kill_with_children
+from RadReceptorLogic.worker.wire import Exchange, Volume, decode, encode
+
+PROGRESS_INTERVAL_S = 0.05
+
+
+class Server:
+    def __init__(self, exchange: Exchange, replies: BinaryIO) -> None:
+        self._exchange = exchange
+        self._replies = replies
+        self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._cancelled = threading.Event()
+        self._images: dict[str, sitk.Image] = {}
+        self._reported_at = 0.0
+
+    def run(self, requests: BinaryIO) -> None:
+        threading.Thread(target=self._listen, args=(requests,), daemon=True).start()
+        self._send({"pid": os.getpid()})
+        while True:
+            self._send(self._answer(self._requests.get()))
+
+    def _listen(self, requests: BinaryIO) -> None:
+        """Queue each request; an empty line cancels the running one. When the panel is gone, so is the worker."""
+        for line in requests:
+            if line.strip():
+                self._cancelled.clear()
+                self._requests.put(line)
+            else:
+                self._cancelled.set()
+        self._exchange.clear()
+        kill_with_children(os.getpid())
+
+    def _answer(self, line: bytes) -> dict[str, Any]:
+        try:
+            request = decode(line, self._receive)
+            self._images = {key: self._images[key] for key in request["keep"]}
+            self._exchange.clear()
+            return {"result": tasks.run(request["task"], request["arguments"], self._progress)}
+        except Cancelled:
+            return {"cancelled": True}
+        except Exception as error:
+            if os.environ.get("RADRECEPTOR_DEBUG"):
+                traceback.print_exc()
+            return {"error": describe(error)}
+
+    def _receive(self, key: str, volume: Volume | None) -> sitk.Image:
+        if volume is not None:
+            self._images[key] = volume.image()
+        return self._images[key]
+
+    def _progress(self, share: float, text: str) -> None:
+        if self._cancelled.is_set():
+            raise Cancelled
+        if time.monotonic() - self._reported_at > PROGRESS_INTERVAL_S:
+            self._reported_at = time.monotonic()
+            self._send({"progress": [share, text]})
+
+    def _send(self, message: dict[str, Any]) -> None:
+        try:
+            line = encode(message, self._write)
+        except OSError as error:
+            line = encode({"error": describe(error)}, self._write)
+        self._replies.write(line)
+        self._replies.flush()
+
+    def _write(self, volume: Volume) -> Path:
+        file = self._exchange.new_file()
+        with file.open("wb") as stream:
+            stream.writelines(volume.chunks())
+        return file
+
+
+def serve(exchange_prefix: str) -> None:
+    """Run until standard input closes. Libraries and child processes get neither end of the panel's pipes."""
+    if sys.platform != "win32":
+        with suppress(PermissionError):
+            os.setsid()
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    Server(Exchange(exchange_prefix), replies).run(requests)
