@@ -1,13 +1,16 @@
 """What a reviewer should know about an outline before trusting its features."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
+from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion, SequenceName
 from RadReceptorLogic.imaging.geometry import Placement, place
+from RadReceptorLogic.imaging.lesion_phases import LesionPhases
 
 MINIMUM_VOXELS = 50
 VOLUME_TOLERANCE = 0.25
@@ -19,7 +22,7 @@ _Findings = Iterator[tuple[str, str]]
 def findings(case: Case, lesion: Lesion, minimum_voxels: int = MINIMUM_VOXELS) -> list[Any]:
     """A ``{"code", "text"}`` for each doubt about the lesion's outlines; none for a sound one.
 
-    The codes are empty, few_voxels, one_slice, cut_off, volumes_differ, fragments and holes.
+    The codes are empty, few_voxels, one_slice, cut_off, volumes_differ, fragments, holes and phase_order.
     """
     drawn = {"The outline": lesion.outline} | {f"The {name} outline": own for name, own in lesion.own_outlines.items()}
     voxels = {subject: place(outline, outline).inside for subject, outline in drawn.items()}
@@ -32,6 +35,7 @@ def findings(case: Case, lesion: Lesion, minimum_voxels: int = MINIMUM_VOXELS) -
     for subject, inside in voxels.items():
         if inside.size:
             found += _topology(subject, inside)
+    found += _phase_order(case, lesion)
     return [{"code": code, "text": text} for code, text in found]
 
 
@@ -69,6 +73,12 @@ def _volumes(placed: Mapping[SequenceName, Placement], images: Mapping[SequenceN
     if volumes_ml and min(volumes_ml.values()) < (1 - VOLUME_TOLERANCE) * max(volumes_ml.values()):
         listed = ", ".join(f"{volume:.3g} mL on {name}" for name, volume in volumes_ml.items())
         yield "volumes_differ", f"Volumes disagree between sequences ({listed}). Check the outline on each."
+
+
+def _phase_order(case: Case, lesion: Lesion) -> _Findings:
+    with suppress(InputError):  # Without two DCE phases that cover the lesion there is no order to judge.
+        if problem := LesionPhases.of(case, lesion).order_problem():
+            yield "phase_order", problem
 
 
 def _topology(subject: str, inside: np.ndarray) -> _Findings:

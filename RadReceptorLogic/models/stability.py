@@ -42,10 +42,16 @@ def check_stability(
     return [_judge(model, raw[:count], raw[count:], site, cutoff) for model, raw in zip(models, matrices, strict=True)]
 
 
-def estimate_icc(outline_variance: np.ndarray, training_sd: np.ndarray) -> np.ndarray:
-    """The share of the variance between training cases, one reading each, that is not due to the outline."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(training_sd > 0, np.maximum(1 - outline_variance / training_sd**2, 0), np.nan)
+def estimate_icc(perturbed: np.ndarray, read: np.ndarray, training_sd: np.ndarray) -> np.ndarray:
+    """Variance between patients over itself plus that between outlines. The first row of `read` is the drawn outline.
+
+    Perturbed values are measured from the drawn one, not from their own mean: a feature that any change of the outline
+    moves the same way is not stable. Readers count where they differ more, so that perturbations cannot outvote them.
+    """
+    from_drawn = np.ma.masked_invalid((perturbed - read[0]) ** 2).mean(axis=0).filled(np.nan)
+    between_readers = np.ma.masked_invalid(read).var(axis=0, ddof=1).filled(np.nan)
+    between_patients = np.where(training_sd > 0, training_sd**2, np.nan)
+    return between_patients / (between_patients + np.fmax(from_drawn, between_readers))
 
 
 def _columns(model: Model) -> list[tuple[str, str]]:
@@ -80,9 +86,8 @@ def _judge(model: Model, perturbed: np.ndarray, read: np.ndarray, site: str | No
 
 def _features(model: Model, perturbed: np.ndarray, read: np.ndarray, cutoff: float) -> list[FeatureStability]:
     on_log = [item.log for item in model.inputs]
-    # The larger of the two, so that many close perturbations cannot outvote readers who really disagree.
-    variance = np.fmax(_variance(logged(perturbed, on_log)), _variance(logged(read, on_log)))
-    estimates = estimate_icc(variance, np.array([item.training.sd if item.training else 0 for item in model.inputs]))
+    training_sd = np.array([item.training.sd if item.training else 0 for item in model.inputs])
+    estimates = estimate_icc(logged(perturbed, on_log), logged(read, on_log), training_sd)
     mixed = model.normaliser is not None and mixes_features(model.normaliser)
     return [
         FeatureStability(
@@ -93,11 +98,6 @@ def _features(model: Model, perturbed: np.ndarray, read: np.ndarray, cutoff: flo
         )
         for index in (range(len(model.inputs)) if mixed else model.classifier_inputs)
     ]
-
-
-def _variance(matrix: np.ndarray) -> np.ndarray:
-    """Of each column's known values; NaN where there are fewer than two."""
-    return np.ma.masked_invalid(matrix).var(axis=0, ddof=1).filled(np.nan)
 
 
 def _flips(verdicts: Sequence[Verdict]) -> bool:

@@ -66,3 +66,10 @@ def test_an_outline_drawn_for_one_sequence_is_reviewed_too():
     found = review(ball_voxels(), {"T2WI": ball()[0]}, own)
     assert found["fragments"].startswith("The T2WI outline is in 2 fragments")
     assert "volumes_differ" in found
+
+
+def test_dce_phases_in_the_wrong_order_are_noticed():
+    after, mask = ball()
+    before, lesion = after * 0.4, Lesion("1", "Tumor", mask)
+    assert findings(Case({"DCE": Series((before, after))}), lesion) == []
+    assert [one["code"] for one in findings(Case({"DCE": Series((after, before))}), lesion)] == ["phase_order"]

@@ -23,6 +23,7 @@ from RadReceptorLogic.features.measure import warm_up
 from RadReceptorLogic.files import write_csv
 
 CORES, FILES = joblib.cpu_count(), 2
+PYRADIOMICS_COMMAND = "from radiomics.scripts import parse_args; parse_args()"
 PROTOCOL = {"imageType": {"Original": {}, "Wavelet": {}}, "setting": {"binWidth": 25}}
 
 
@@ -52,7 +53,7 @@ def manifest(folder, cases, ending):
 def run(*arguments):
     """The seconds, and the peak of the memory of the process and its children together, in MB."""
     start, peak = time.perf_counter(), 0
-    with psutil.Popen([sys.executable, "-m", *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+    with psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
                 peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
@@ -63,10 +64,23 @@ def run(*arguments):
 def ours(folder, cases, ending):
     out = folder / f"out-{cases}{ending}"
     options = ["--protocol", folder / "protocol.json", "--out", out]
-    seconds, peak_mb = run("RadReceptorLogic", "batch", manifest(folder, cases, ending), *options)
+    seconds, peak_mb = run("-m", "RadReceptorLogic", "batch", manifest(folder, cases, ending), *options)
     table = pd.read_csv(out / "features.csv").iloc[:, 4:]
     assert table.shape == (cases, 851)
     return seconds, peak_mb, table
+
+
+def pyradiomics(folder):
+    """One command a core, at once: its --jobs hands out ten cases at a time, and would leave cores idle here."""
+
+    def one_case(core):
+        options = ["--param", folder / "protocol.json", "--format", "csv", "--out", folder / f"peer{core}.csv"]
+        return run("-c", PYRADIOMICS_COMMAND, path, *options, "--verbosity", 2)
+
+    path = manifest(folder, 1, ".nii")
+    with ThreadPoolExecutor(CORES) as threads:
+        seconds, peaks_mb = np.transpose(list(threads.map(one_case, range(CORES))))
+    return seconds.mean(), peaks_mb.sum(), pd.read_csv(folder / "peer0.csv")
 
 
 def reading_alone(folder, cases):
@@ -80,9 +94,7 @@ def reading_alone(folder, cases):
 def main(folder):
     write_inputs(folder)
     warm_up()
-    options = ["--param", folder / "protocol.json", "--jobs", CORES, "--format", "csv", "--out", folder / "peer.csv"]
-    peer_s, peer_mb = run("radiomics", manifest(folder, CORES, ".nii"), *options, "--out-dir", folder / "peer")
-    peer = pd.read_csv(folder / "peer.csv")
+    peer_s, peer_mb, peer = pyradiomics(folder)
 
     def report(title, cases, seconds, peak_mb=None):
         ratio, memory = (cases / seconds) / (CORES / peer_s), f"{peak_mb:,.0f}" if peak_mb else ""
@@ -92,11 +104,11 @@ def main(folder):
         f"| On {CORES} cores | Cases | Cases a minute | Against PyRadiomics | Peak memory, MB |\n|---|---|---|---|---|"
     )
     report("PyRadiomics, uncompressed", CORES, peer_s, peer_mb)
-    for cases, ending in [(30, ".nii"), (200, ".nii"), (30, ".nii.gz")]:
+    for cases, ending in [(30, ".nii"), (200, ".nii"), (100, ".nii.gz")]:
         seconds, peak_mb, table = ours(folder, cases, ending)
-        np.testing.assert_allclose(table[:CORES], peer[table.columns], rtol=1e-6, atol=1e-9)
+        np.testing.assert_allclose(table[:1], peer[table.columns], rtol=1e-6, atol=1e-9)
         report(f"RadReceptor, {'compressed' if ending.endswith('gz') else 'uncompressed'}", cases, seconds, peak_mb)
-    report("SimpleITK reading the compressed files alone", 30, reading_alone(folder, 30))
+    report("SimpleITK reading the compressed files alone", 100, reading_alone(folder, 100))
 
 
 if __name__ == "__main__":
