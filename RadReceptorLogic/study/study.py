@@ -16,6 +16,7 @@ from RadReceptorLogic.study.analyses.splits import SplitStudy, study_splits
 from RadReceptorLogic.study.dataset import Dataset
 from RadReceptorLogic.study.parallel import Runner
 from RadReceptorLogic.study.procedure import Fit, fit_procedure
+from RadReceptorLogic.study.reader_tables import NOT_FEATURES
 from RadReceptorLogic.study.recipe import NormaliserAnalysis, Recipe, SignatureAnalysis, SplitAnalysis
 from RadReceptorLogic.study.study_table import StudyTable
 from RadReceptorLogic.study.training import HeldOut, cross_validate, volume_scores
@@ -66,8 +67,7 @@ class Study:
     def notes(self) -> list[str]:
         """What the user should know about the data and the model's use."""
         data, notes = self.table.data, list(self.table.notes)
-        if self.table.left_out:
-            names = list(self.table.left_out)
+        if names := [name for name in self.table.left_out if name not in NOT_FEATURES]:
             more = f" and {len(names) - 8} more" if len(names) > 8 else ""
             notes.append(f"Columns that are not features: {', '.join(names[:8])}{more}.")
         if self.recipe.minimum_icc and data.icc is None:

@@ -118,7 +118,7 @@ def _load(path: Path, role: str, id_column: str | None) -> tuple[str, str]:
         if path.suffix.lower() in (".xlsx", ".xlsm"):
             return _sheet_text(path, role, id_column), ","
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as stream:
-            text = stream.read(MAX_BYTES + 1)
+            text = "".join(itertools.islice(iter(lambda: stream.read(2**20), ""), MAX_BYTES // 2**20 + 1))
     except InputError:
         raise
     except (ValueError, KeyError, SyntaxError, EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error):
