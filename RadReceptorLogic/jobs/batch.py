@@ -75,7 +75,7 @@ def run_batch(
     if not failures:  # A case that failed may only be out of reach for now.
         store.keep_only(paths.values())
 
-    sentences = [f"Measured {table.lesions} lesions in {len(paths)} of {len(entries)} cases.", *iccs.values()]
+    sentences = [f"Measured {len(paths)} of {len(entries)} cases. Lesions: {table.lesions}.", *iccs.values()]
     if not iccs and any(outlines != OWN for _, outlines in table.readings):
         sentences.append("Too few lesions have further outlines for an ICC.")
     if reused:

@@ -97,9 +97,11 @@ def test_a_folder_of_cases_gives_a_row_a_lesion_from_the_first_post_contrast_pha
         "patient,dce,mask,label\n007,@01/dce0.nrrd;@01/dce1.nrrd,@01/mask.nrrd,5\n7,@02/dce*.nrrd,@02/mask.nrrd,0\n",
         "\ufeffOur cohort;;;\nMask;DCE 1;DCE 0;Patient ID\n@01\\mask.nrrd;@01\\dce1.nrrd;@01\\dce0.nrrd;007\n;;;\n"
         "@02/mask.nrrd;@02/dce1.nrrd;@02/dce0.nrrd;7\n",
+        "id,dce_early,dce_pre,mask_path\n007,@01/dce1.nrrd,@01/dce0.nrrd,@01/mask.nrrd\n"
+        "7,@02/dce1.nrrd,@02/dce0.nrrd,@02/mask.nrrd\n",
         "case,folder\n007,@01\n7,@02\n",
     ],
-    ids=["lists and patterns", "saved on Windows", "folders"],
+    ids=["lists and patterns", "saved on Windows", "named phases", "folders"],
 )
 def test_manifests_as_people_write_them_give_the_folders_values(cohort, out, text):
     expected = rows_of(batch(cohort, out)["table"])[:2]
@@ -185,16 +187,17 @@ def test_a_cancelled_batch_keeps_its_finished_cases(cohort, out):
 
 
 def test_a_killed_batch_resumes_with_nothing_lost_or_repeated(tmp_path, out):
-    cohort = write_cases(tmp_path / "cases", 24)
-    arguments = ["batch", cohort, "--out", out, "--jobs", "1", "--protocol", "shape", "--perturbations", "10"]
-    with subprocess.Popen([sys.executable, "-m", "RadReceptorLogic", *arguments]) as process:
+    cohort = write_cases(tmp_path / "cases", 40)
+    arguments = ["batch", cohort, "--out", out, "--jobs", "2", "--protocol", "shape", "--perturbations", "10"]
+    with subprocess.Popen([sys.executable, "-m", "RadReceptorLogic", *arguments], stdout=subprocess.PIPE) as process:
         while len(list(out.glob(".cases/*.npz"))) < 3 and process.poll() is None:
             time.sleep(0.005)
         process.kill()
+        process.communicate(timeout=60)  # ends only once the workers, which share the pipe, are gone
     finished = len(list(out.glob(".cases/*.npz")))
-    assert 3 <= finished < 24 and not (out / "features.csv").exists()
+    assert 3 <= finished < 40 and not (out / "features.csv").exists()
     assert batch(cohort, out, "shape", perturbations=10)["reused"] == finished
-    assert volumes(out) == [8 * length for length in range(2, 26)]
+    assert volumes(out) == [8 * min(length, 28) for length in range(2, 42)]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")

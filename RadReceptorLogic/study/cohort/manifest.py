@@ -8,6 +8,7 @@ from RadReceptorLogic.features.clinical_form import FIELDS
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.guess import phase_order
 from RadReceptorLogic.study.cohort.entry import Entry
+from RadReceptorLogic.study.cohort.store import STORE_FOLDER
 from RadReceptorLogic.study.tables import folded, read_table
 
 ROLE = "the manifest"
@@ -16,7 +17,7 @@ COLUMNS = {
     "folder": r"folder|study",
     "image": r"image",
     "T2WI": r"t2|t2w|t2wi",
-    "DCE": r"dce(pre|post|phase)?\d*",
+    "DCE": r"dce(pre|post|early|late|phase)?\d*",
     "DWI": r"dwib?\d*",
     "ADC": r"adc",
     "mask": r"(mask|segmentation)(reader)?1?",
@@ -31,19 +32,19 @@ COLUMNS = {
     "node_labels": r"nodelabels",
     "label": r"label",
 } | {name: name.replace("_", "") for name in FIELDS}
-"""What each column's name looks like, in lower case and without punctuation."""
+"""What each column's name looks like, in lower case and without punctuation or a closing 'path' or 'file'."""
 IMAGES = ("folder", "image", "T2WI", "DCE", "DWI", "ADC")
 
 
 def list_cases(cohort: PathLike, out: PathLike, id_column: str | None = None) -> list[Entry]:
-    """`out` is no case, even where it lies in the cohort's folder."""
+    """A batch's results are no case, even where they lie in the cohort's folder."""
     path = Path(cohort).resolve()
     return _from_folder(path, Path(out).resolve()) if path.is_dir() else _from_manifest(path, id_column)
 
 
 def _from_folder(cohort: Path, out: Path) -> list[Entry]:
     folders = [path for path in sorted(cohort.iterdir()) if path.is_dir() and not path.name.startswith((".", "__"))]
-    folders = [path for path in folders if path not in (out, *out.parents) and not (path / "features.csv").exists()]
+    folders = [path for path in folders if path not in (out, *out.parents) and not (path / STORE_FOLDER).exists()]
     if not folders:
         raise InputError("The cohort's folder has no folders in it. Put each case in its own, or give a manifest.")
     return [
@@ -91,4 +92,4 @@ def _check_columns(columns: dict[str, list[str]]) -> None:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", folded(name))
+    return re.sub(r"(?<=.)(paths?|files?|filenames?)$", "", re.sub(r"[\W_]", "", folded(name)))

@@ -2,6 +2,9 @@
 
 import asyncio
 import itertools
+import os
+import threading
+import time
 import warnings
 from collections.abc import Generator, Mapping
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
@@ -40,10 +43,24 @@ def run_locally(entries: Mapping[int, Entry], request: Request, jobs: int | None
 
 
 def _in_processes(entries: Mapping[int, Entry], request: Request, processes: int) -> Results:
-    parallel = joblib.Parallel(n_jobs=processes, return_as="generator_unordered", batch_size=1)
+    parallel = joblib.Parallel(
+        n_jobs=processes, return_as="generator_unordered", batch_size=1, initializer=_end_with, initargs=(os.getpid(),)
+    )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's remark on a cancelled run
         yield from parallel(joblib.delayed(_numbered)(index, entry, request) for index, entry in entries.items())
+
+
+def _end_with(parent: int) -> None:
+    """Without this, the workers of a killed batch would hold their memory and its output for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":  # Windows never gives an orphan a new parent.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _numbered(index: int, entry: Entry, request: Request) -> tuple[int, CaseFeatures]:

@@ -16,6 +16,7 @@ from RadReceptorLogic.study.cohort.entry import Entry
 from RadReceptorLogic.study.cohort.measuring import CaseFeatures, LesionFeatures
 from RadReceptorLogic.study.cohort.request import Request
 
+STORE_FOLDER = ".cases"
 LAYOUT_VERSION = 1
 
 
@@ -23,7 +24,7 @@ class Store:
     """A case's file is named by a digest of all that its values depend on, so a stale one is never found."""
 
     def __init__(self, out: Path, request: Request) -> None:
-        self.folder = out / ".cases"
+        self.folder = out / STORE_FOLDER
         self._settings = _digest(LAYOUT_VERSION, FEATURE_DEFINITIONS, request.model_dump_json())
 
     def path_of(self, entry: Entry) -> Path:
