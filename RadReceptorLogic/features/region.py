@@ -1,7 +1,7 @@
 """The part of an image that features depend on, cut out so that the values equal those from the whole image."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.protocol import Band
 from RadReceptorLogic.features.settings import Settings
 from RadReceptorLogic.imaging.geometry import Placement, bounding_box
-from RadReceptorLogic.imaging.preparation import Volume, remembered
+from RadReceptorLogic.imaging.preparation import Memo, Volume, remembered
 
 MAX_REGION_VOXELS = 64_000_000
 LOG_REACH_SIGMAS = 28
@@ -66,6 +66,16 @@ def check_region_size(shape: Sequence[float]) -> None:
         )
 
 
+def as_float(region: Region) -> Region:
+    return _converting(region, "float", lambda voxels: voxels.astype(float))
+
+
+def _converting(region: Region, step: Hashable, convert: Callable[[np.ndarray], np.ndarray]) -> Region:
+    """Other intensities get a memo of their own."""
+    memo: Memo = remembered(region.volume.memo, step, dict)
+    return Region(replace(region.volume, memo=memo), region.placed, convert)
+
+
 def normalised(region: Region, settings: Settings) -> Region:
     """Z-scores against the whole image, in ITK's order of operations, which decides values on a bin edge."""
     mean, deviation = remembered(region.volume.memo, "statistics", lambda: _statistics(region.volume.voxels))
@@ -81,8 +91,7 @@ def normalised(region: Region, settings: Settings) -> Region:
         scores *= settings.normalizeScale
         return scores
 
-    memo: dict = remembered(region.volume.memo, ("normalised", limit, settings.normalizeScale), dict)
-    return Region(replace(region.volume, memo=memo), region.placed, convert)
+    return _converting(region, ("normalised", limit, settings.normalizeScale), convert)
 
 
 def _statistics(voxels: np.ndarray) -> tuple[float, float]:

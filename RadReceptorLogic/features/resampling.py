@@ -1,5 +1,6 @@
 """Resampling onto the grid that PyRadiomics would choose, from no more of the image than that takes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from RadReceptorLogic.imaging.preparation import Volume, plain_image
 SPLINE_REACH_VOXELS = 28
 """A cubic spline's coefficients depend on the whole image, but fade below rounding error at this distance."""
 TIE_VOXELS = 1e-9
+FEW_VOXELS = 200_000
+"""Fewer are resampled sooner than threads can share them out."""
 
 
 def resampled(region: Region, settings: Settings, stored: sitk.Image | None) -> Region:
@@ -90,4 +93,6 @@ def _sample(
     resample.SetOutputSpacing(new_mm[::-1].tolist())
     resample.SetOutputDirection(image.GetDirection())
     resample.SetInterpolator(interpolator)
+    if interpolator == sitk.sitkLinear and math.prod(map(len, positions)) < FEW_VOXELS:
+        resample.SetNumberOfWorkUnits(1)
     return sitk.GetArrayFromImage(resample.Execute(image))

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.protocol import Protocol
-from RadReceptorLogic.features.region import Region, check_region_size, normalised
+from RadReceptorLogic.features.region import Region, as_float, check_region_size, normalised
 from RadReceptorLogic.features.resampling import resampled
 from RadReceptorLogic.features.settings import Settings
 from RadReceptorLogic.imaging.adc import adc_unit_factor
@@ -76,7 +76,7 @@ def _with_intensities(
     region = replace(region, volume=volume)
     if protocol.settings.normalize and not quantitative:
         return normalised(region, protocol.settings)
-    return replace(region, convert=lambda voxels: voxels.astype(float)) if steps.castToFloat else region
+    return as_float(region) if steps.castToFloat else region
 
 
 def check_placement(placed: Placement, settings: Settings, where: str) -> None:

@@ -1,6 +1,7 @@
 """The steps in front of PyRadiomics' own: one orientation, bias-field correction and one ADC unit."""
 
 import itertools
+import math
 import weakref
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
@@ -13,8 +14,9 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import Placement, index_to_lps
 
-N4_SPACING_MM = 5.0
-N4_ITERATIONS = (30, 30, 30)
+N4_SAMPLES = 24
+"""Along each axis, at most: six for each spline span."""
+N4_ITERATIONS = (40, 20, 10)
 """For each fitting level. The finest has four spline spans across the image, too coarse to fit a lesion."""
 
 T = TypeVar("T")
@@ -108,10 +110,7 @@ def bias_corrected(volume: Volume) -> Volume:
     """Divide by the bias field that N4 (Tustison et al. 2010) finds on a coarse copy."""
 
     def compute() -> np.ndarray:
-        steps = [
-            max(1, min(round(N4_SPACING_MM / spacing), size // 8))
-            for spacing, size in zip(volume.spacing_mm, volume.voxels.shape, strict=True)
-        ]
+        steps = [math.ceil(size / N4_SAMPLES) for size in volume.voxels.shape]
         coarse = volume.voxels[tuple(slice(step // 2, None, step) for step in steps)].astype(float)
         coarse = np.nan_to_num(coarse, posinf=0, neginf=0)
         if min(coarse.shape) < 2 or not coarse.max() > max(coarse.min(), 0):
@@ -137,7 +136,10 @@ def _log_bias_field(content: bytes, shape: tuple[int, ...]) -> np.ndarray:
     image = sitk.GetImageFromArray(voxels, isVector=False)
     n4 = sitk.N4BiasFieldCorrectionImageFilter()
     n4.SetMaximumNumberOfIterations(N4_ITERATIONS)
-    n4.SetNumberOfWorkUnits(1)
+    # At ITK's defaults, N4 stops at once on a real breast image, or leaves half of a planted field.
+    n4.SetConvergenceThreshold(1e-6)
+    n4.SetBiasFieldFullWidthAtHalfMaximum(0.3)
+    n4.SetNumberOfWorkUnits(1)  # Its sums depend on how the work is split.
     n4.Execute(image, sitk.GetImageFromArray(tissue.astype(np.uint8), isVector=False))
     field = sitk.GetArrayFromImage(n4.GetLogBiasFieldAsImage(image))
     return field - field[tissue].mean()

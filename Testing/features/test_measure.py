@@ -119,7 +119,7 @@ def test_outlines_measured_together_equal_each_measured_alone(protocol):
 
 
 def test_protocols_that_share_an_image_do_not_share_results_that_differ():
-    image, mask = ball()
+    image, mask = sitk.Cast(ball()[0], sitk.sitkInt16), ball()[1]
     for setting in ({}, {"normalize": True}, {"normalize": True, "normalizeScale": 50}):
         for steps in ({}, {"biasField": "N4"}, {"castToFloat": True}):
             protocol = {"preparation": steps, "setting": setting, "imageType": {"LoG": {"sigma": [1.0]}}}

@@ -1,8 +1,9 @@
 """The kernels as an engine: what they cover, and running them side by side. numba loads only when it is needed."""
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 
 from RadReceptorLogic.features.diameter import longest_diameter_mm, only_sizes, voxel_volume_mm3
 from RadReceptorLogic.features.names import OPTIONAL_FEATURES
@@ -60,19 +61,27 @@ def _shape(region: Region, wanted: Wanted, outcome: Outcome) -> None:
 
 
 def _run(tasks: list[Callable[[], None]]) -> None:
-    waiting = iter(tasks)
-    if len(tasks) < 2:
-        return _work_through(waiting)
-    import numba
+    waiting, helpers = iter(tasks), []
+    if len(tasks) > 1:
+        import numba
 
-    # numba's count respects the process's CPU affinity, and NUMBA_NUM_THREADS, which joblib sets in its workers.
-    threads = min(numba.config.NUMBA_NUM_THREADS, len(tasks))
-    with ThreadPoolExecutor(threads) as pool:
-        others = [pool.submit(_work_through, waiting) for _ in range(threads - 1)]
+        # numba's count respects the process's CPU affinity, and NUMBA_NUM_THREADS, which joblib sets in its workers.
+        threads = numba.config.NUMBA_NUM_THREADS
+        helpers = [_pool(os.getpid(), threads).submit(_work_through, waiting) for _ in tasks[1:threads]]
+    try:
         _work_through(waiting)
-        for other in others:
-            other.result()
-    return None
+    finally:
+        tasks.clear()  # After a failure, this stops the helpers.
+        # They read the caller's image, so none may outlive the call.
+        failures = [helper.exception() for helper in helpers if not helper.cancel()]
+    for failure in filter(None, failures):
+        raise failure
+
+
+@cache
+def _pool(process_id: int, threads: int) -> ThreadPoolExecutor:
+    """Kept, since starting a thread takes a tenth of a small lesion's time. A forked process needs its own."""
+    return ThreadPoolExecutor(threads)
 
 
 def _work_through(waiting: Iterator[Callable[[], None]]) -> None:
