@@ -80,19 +80,22 @@ def lasso_fit(matrix: np.ndarray, labels: np.ndarray, penalty: float, tolerance:
 def lasso(
     data: Dataset, kept: np.ndarray, earlier: Sequence[Step], step: LassoStep, random: np.random.Generator
 ) -> np.ndarray:
-    """Those of the kept columns that have a coefficient at the penalty of least cross-validated deviance.
+    """Those of the kept columns that have a coefficient at glmnet's lambda.1se: the largest penalty whose
+    cross-validated deviance is within a standard error of the least.
 
     Each fold repeats the earlier steps: noise that had passed a t-test on all rows would argue for no penalty at all.
     """
     z, labels = unit_columns(data.matrix) * np.sqrt(len(data.labels)), data.labels
     penalties = LASSO_PENALTIES * max(np.abs(z[:, kept].T @ (labels - labels.mean())).max() / len(z), 1e-9)
-    deviance = np.zeros(len(penalties))
+    deviance = np.empty((len(penalties), len(z)))
     for train, test in patient_folds(labels, data.patients, step.folds, random):
         own = z[:, select(earlier, data.rows(train), random)]
         for index, penalty in enumerate(penalties):
             odds = lasso_fit(own[train], labels[train], penalty).decision_function(own[test])
-            deviance[index] += np.logaddexp(0, np.where(labels[test], -odds, odds)).sum()
-    sizes = np.abs(lasso_fit(z[:, kept], labels, penalties[np.argmin(deviance)]).coef_[0])
+            deviance[index, test] = np.logaddexp(0, np.where(labels[test], -odds, odds))
+    means = deviance.mean(axis=1)
+    penalty = penalties[means <= means.min() + stats.sem(deviance[np.argmin(means)])].max()
+    sizes = np.abs(lasso_fit(z[:, kept], labels, penalty).coef_[0])
     return np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
 
 

@@ -65,9 +65,7 @@ def _step_text(step: Step) -> str:
             limit = f"{step.correlation.title()} correlation with each kept one is {step.above:g} or less"
             return f"In turn, a feature is kept if its {limit}{most}."
         case LassoStep():
-            return (
-                f"LASSO logistic regression selects features, at the penalty of least deviance in {step.folds} folds."
-            )
+            return f"LASSO logistic regression selects features, by the one-standard-error rule in {step.folds} folds."
         case EliminationStep():
             return (
                 f"Recursive elimination with {step.trees} bagged trees keeps up to {step.keep} features, "

@@ -15,6 +15,7 @@ from RadReceptorLogic.reports.study.drawing import COLOURS, GREY, as_svg, shorte
 
 PAGE_INCHES = 9.6
 MOST_BARS = 20
+NARROWEST_TICK_GAP = 4
 RISKS = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])
 Scale = tuple[str, np.ndarray, Sequence[str]]
 """A nomogram's line: its name, the ticks' positions from 0 to 100, and their labels."""
@@ -110,13 +111,13 @@ def nomogram_plot(model: Model, axis_scales: Sequence[Scale], intercept: float) 
     figure = Figure((PAGE_INCHES, 0.4 + 0.5 * len(scales)))
     axes = figure.subplots()
     for line, (_, ticks, labels) in enumerate(scales):
-        axes.plot(ticks, np.full(len(ticks), line), marker=2, color="black", linewidth=1)
-        previous = -np.inf
-        for index, (tick, text) in enumerate(sorted(zip(ticks, labels, strict=True))):
-            if (below := tick - previous < 4) and index < len(ticks) - 1:
-                continue
-            axes.text(tick, line + (0.3 if below else -0.2), text, ha="center", fontsize=8)
-            previous = tick
+        kept: list[tuple[float, str]] = []
+        for tick, text in sorted(zip(ticks, labels, strict=True)):
+            if not kept or tick == ticks.max() or min(tick - kept[-1][0], ticks.max() - tick) >= NARROWEST_TICK_GAP:
+                below = kept and tick - kept[-1][0] < NARROWEST_TICK_GAP
+                axes.text(tick, line + (0.3 if below else -0.2), text, ha="center", fontsize=8)
+                kept.append((tick, text))
+        axes.plot([tick for tick, _ in kept], [line] * len(kept), marker=2, color="black", linewidth=1)
     axes.set_yticks(range(len(scales)), [shortened(name, 40) for name, _, _ in scales])
     axes.set(xticks=[], xlim=(-3, 103), ylim=(len(scales) - 0.6, -0.6), frame_on=False)
     axes.tick_params(length=0)
