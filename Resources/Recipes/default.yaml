@@ -2,7 +2,8 @@ format: radreceptor-recipe
 version: 1
 title: General purpose
 
-minimum_icc: 0.75
+# Well above the 0.75 that each prediction is checked against, since single lesions vary around the cohort's ICC.
+minimum_icc: 0.9
 log_skewed: true
 normalisers: [z-score]
 selection:
