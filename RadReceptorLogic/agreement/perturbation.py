@@ -40,11 +40,11 @@ class _Band:
 
 
 def perturbed_outlines(
-    outline: sitk.Image, count: int = PERTURBATIONS, seed: int = 0, within: Iterable[sitk.Image] = ()
+    outline: sitk.Image, count: int = PERTURBATIONS, seed: int = 0, within: Iterable[sitk.Image] = (), scale: float = 1
 ) -> list[sitk.Image]:
     """`count` variants of an outline, on its grid. None is empty, and none grows out of an image of `within`.
 
-    An outline in one slice stays in that slice.
+    An outline in one slice stays in that slice. `scale` multiplies every displacement.
     """
     if not 1 <= count <= MAX_PERTURBATIONS:
         raise InputError(f"Ask for 1 to {MAX_PERTURBATIONS} perturbed outlines, not {count}.")
@@ -65,7 +65,7 @@ def perturbed_outlines(
     for growth_mm in random.permutation(growths_mm).tolist():
         contour, rounding = (_smooth_noise(bases, random).take(band.indices) for _ in range(2))
         shift_mm = SHIFT_SD_MM * random.standard_normal(3, np.float32)
-        moved_mm = np.clip(growth_mm + shift_mm @ band.normals + CONTOUR_SD_MM * contour, -REACH_MM, REACH_MM)
+        moved_mm = np.clip(scale * (growth_mm + shift_mm @ band.normals + CONTOUR_SD_MM * contour), -REACH_MM, REACH_MM)
         share = 0.5 + 0.5 * np.tanh(0.85 * rounding)  # close to the normal distribution function, so near uniform
         variant = inside.copy()
         variant.ravel()[band.indices[band.outwards * moved_mm > band.distance_mm - share * band.depth_mm]] ^= True

@@ -14,8 +14,8 @@ from RadReceptorLogic.imaging.case import Case, Lesion
 class Variation:
     """A lesion's perturbed outlines, made once however many sources are measured in them."""
 
-    def __init__(self, case: Case, lesion: Lesion, count: int = PERTURBATIONS, seed: int = 0) -> None:
-        self._case, self._lesion, self._count, self._seed = case, lesion, count, seed
+    def __init__(self, case: Case, lesion: Lesion, count: int = PERTURBATIONS, seed: int = 0, scale: float = 1) -> None:
+        self._case, self._lesion, self._count, self._seed, self._scale = case, lesion, count, seed, scale
         self._perturbed: dict[int, list[sitk.Image]] = {}
         self.other_readings = [other for other in lesion.other_readings if sitk.GetArrayViewFromImage(other).any()]
 
@@ -24,7 +24,7 @@ class Variation:
         outline = self._own(source)
         if id(outline) not in self._perturbed:
             images = [series.frames[0] for series in self._case.series.values()]
-            self._perturbed[id(outline)] = perturbed_outlines(outline, self._count, self._seed, images)
+            self._perturbed[id(outline)] = perturbed_outlines(outline, self._count, self._seed, images, self._scale)
         return _usable(measure_outlines(self._case, self._perturbed[id(outline)], source, names, engine), names)
 
     def read(self, source: Source, names: Sequence[str], engine: str = "kernels") -> np.ndarray:

@@ -132,6 +132,7 @@ def test_where_there_is_no_lesion_none_is_made_up(sequence, noise):
     [
         ({"point_lps_mm": (16, 16, 99)}, "point lies outside"),
         ({"point_lps_mm": (16, np.nan, 16)}, "three finite numbers"),
+        ({"point_lps_mm": (2, 2, 16)}, "No lesion stands out"),
         ({"box_lps_mm": [(90, 90, 90), (99, 99, 99)]}, "box lies outside"),
         ({"box_lps_mm": [(0, 0, 0)]}, "two opposite corners"),
         ({}, "either a point"),

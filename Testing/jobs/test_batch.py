@@ -250,6 +250,12 @@ def test_second_readers_give_the_icc_table_which_goes_when_they_do(tmp_path, out
     assert (out / "icc.csv").read_text() == "the user's own"
 
 
+def test_a_feature_that_every_perturbation_moves_the_same_way_fails():
+    drawn = np.arange(1.0, 11)[:, None] * [1, 1]
+    shifted, steady = table._against_drawn(np.array([drawn, *(drawn + np.array([by, 0]) for by in (6, 4, 5))]), "ab")
+    assert (shifted["icc"], steady["icc"]) == (pytest.approx(55 / 130), 1)
+
+
 def test_a_generated_cohort_gets_kinetic_clinical_and_model_columns_and_an_icc_for_each_kind(tmp_path, out):
     write_cohort(tmp_path, 3, node=True)
     text = "patient,folder,Age (years)\n" + "".join(f"p{n},phantom-00{n},{50 + n}\n" for n in (1, 2, 3))

@@ -1,7 +1,7 @@
 """A lesion's 3D outline from one click or a box."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import SimpleITK as sitk
@@ -10,7 +10,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, SequenceName
 from RadReceptorLogic.imaging.geometry import cropped_outline
 from RadReceptorLogic.imaging.outlining.body import solid_body, surround
-from RadReceptorLogic.imaging.outlining.contrast import BORDER
+from RadReceptorLogic.imaging.outlining.contrast import BORDER, Contrast
 from RadReceptorLogic.imaging.outlining.enhancing import find_enhancing
 from RadReceptorLogic.imaging.outlining.thresholding import find_by_threshold
 from RadReceptorLogic.imaging.outlining.window import Point, Window, window_at, window_of_box
@@ -23,8 +23,9 @@ ENHANCING_REACH_MM, THRESHOLD_REACH_MM = 90, 60
 SEARCH_SPACING_MM = 2.0
 MARGIN_MM = 8
 """Room for the outline to grow at a higher sensitivity."""
-CLICK_TOLERANCE_MM = 20
-"""A click on a spicule or a strand lies this far from the mass at most."""
+BESIDE_MM, STRAND_MM = 5, 25
+"""How far from the mass a click may lie: anywhere, and on a spicule or strand that resembles the mass."""
+STRAND_LIKENESS = 0.35
 SLIDER_SPAN = 0.7
 MINIMUM_SEPARATION = 2.0
 LUCK_VOXELS = 50
@@ -82,8 +83,9 @@ def prepare_outline(
         likeness = contrast.likeness(window)
         outliner = Outliner(window, np.where(window.covered_by(limit), likeness, -np.inf))
         body = outliner._body(DEFAULT_SENSITIVITY)
-        at_click = body[window.near_click(CLICK_TOLERANCE_MM)].any()
-        if box_lps_mm is not None or (at_click and _separation(likeness, body, window) > MINIMUM_SEPARATION):
+        if box_lps_mm is not None or (
+            _separation(likeness, body, window) > MINIMUM_SEPARATION and _was_clicked(body, window, contrast)
+        ):
             return outliner
     raise InputError(
         f"No lesion stands out from its surroundings there on {sequence}. "
@@ -96,6 +98,12 @@ def outlining_image(case: Case, sequence: SequenceName) -> sitk.Image:
     if sequence == "ADC" and "DWI" in case.series:
         sequence = "DWI"
     return case.frame(sequence, 0 if sequence == "DCE" else -1)
+
+
+def _was_clicked(body: np.ndarray, window: Window, contrast: Contrast) -> bool:
+    distance_mm = np.linalg.norm((np.argwhere(body) + window.low - window.click) * window.spacing_mm, axis=1).min()
+    click = replace(window, low=window.click, high=window.click + 1).grown(window.spacing_mm.min() / 2)
+    return bool(distance_mm <= (STRAND_MM if contrast.likeness(click).max() > STRAND_LIKENESS else BESIDE_MM))
 
 
 def _separation(likeness: np.ndarray, body: np.ndarray, window: Window) -> float:

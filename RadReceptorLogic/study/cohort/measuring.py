@@ -16,6 +16,8 @@ from RadReceptorLogic.study.cohort.entry import Entry
 from RadReceptorLogic.study.cohort.request import Request
 
 OWN, READERS, PERTURBED = "own", "second readers", "perturbed outlines"
+BETWEEN_READERS = 2**0.5
+"""A perturbation is one reader's error. Standing in for a second reader, it must carry the first one's too."""
 
 
 @dataclass
@@ -26,7 +28,7 @@ class LesionFeatures:
     problems: dict[str, list[str]] = field(default_factory=dict)
     """By group, why features have no value."""
     values: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
-    """For OWN, READERS and PERTURBED, each measured group's matrix, a row an outline."""
+    """For OWN, READERS and PERTURBED, each measured group's matrix, a row an outline, the drawn one first."""
 
 
 @dataclass
@@ -57,7 +59,8 @@ def measure_case(entry: Entry, request: Request) -> CaseFeatures:
 
 def _measure_lesion(case: Case, lesion: Lesion, keys: list[str], request: Request, patient: str) -> LesionFeatures:
     found = LesionFeatures(lesion.name, lesion.kind, int(np.count_nonzero(sitk.GetArrayViewFromImage(lesion.outline))))
-    variation = Variation(case, lesion, request.perturbations, seed=zlib.crc32(f"{patient}/{lesion.id}".encode()))
+    seed = zlib.crc32(f"{patient}/{lesion.id}".encode())
+    variation = Variation(case, lesion, request.perturbations, seed, BETWEEN_READERS)
     for key in keys:
         source, names = request.groups[key].source, request.groups[key].names
         measured = measure(case, lesion, source, names, request.engine)
@@ -68,9 +71,11 @@ def _measure_lesion(case: Case, lesion: Lesion, keys: list[str], request: Reques
             found.problems[key] = reasons
         if not (usable := usable_values(measured)):
             continue
-        found.values.setdefault(OWN, {})[key] = np.array([[usable.get(name, np.nan) for name in names]])
+        found.values.setdefault(OWN, {})[key] = drawn = np.array([[usable.get(name, np.nan) for name in names]])
         if variation.other_readings:
             found.values.setdefault(READERS, {})[key] = variation.read(source, names, request.engine)
         if request.perturbations:
-            found.values.setdefault(PERTURBED, {})[key] = variation.perturbed(source, names, request.engine)
+            found.values.setdefault(PERTURBED, {})[key] = np.vstack(
+                [drawn, variation.perturbed(source, names, request.engine)]
+            )
     return found

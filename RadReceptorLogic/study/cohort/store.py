@@ -17,7 +17,7 @@ from RadReceptorLogic.study.cohort.measuring import CaseFeatures, LesionFeatures
 from RadReceptorLogic.study.cohort.request import Request
 
 STORE_FOLDER = ".cases"
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 
 
 class Store:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from RadReceptorLogic.agreement.icc import MINIMUM_CASES, IccRow, icc_rows
+from RadReceptorLogic.agreement.icc import MINIMUM_CASES, IccRow, icc, icc_rows
 from RadReceptorLogic.study.cohort.entry import Entry
-from RadReceptorLogic.study.cohort.measuring import OWN, LesionFeatures
+from RadReceptorLogic.study.cohort.measuring import OWN, PERTURBED, LesionFeatures
 from RadReceptorLogic.study.cohort.request import Request
 from RadReceptorLogic.study.cohort.store import load_case
 from RadReceptorLogic.study.tables import folded
@@ -75,7 +75,7 @@ class CohortTable:
                 names = self.features[start : start + step]
                 scratch.seek(block * block_bytes)
                 ratings = np.frombuffer(scratch.read(block_bytes)).reshape(-1, readings, len(names))
-                rows += icc_rows(ratings.swapaxes(0, 1), names)
+                rows += (_against_drawn if kind == PERTURBED else icc_rows)(ratings.swapaxes(0, 1), names)
         return rows
 
     def _lesions(self) -> Iterator[tuple[Entry, str, LesionFeatures, list[str]]]:
@@ -97,3 +97,13 @@ class CohortTable:
                 for key in self.keys
             ]
         )
+
+
+def _against_drawn(ratings: np.ndarray, features: Sequence[str]) -> list[IccRow]:
+    """Each feature's median ICC between the drawn outlines and one round of perturbed ones.
+
+    Among the perturbed outlines alone, a feature that any perturbation moves the same way would seem stable.
+    """
+    rounds = np.array([icc(ratings[[0, index]]).value for index in range(1, len(ratings))])
+    median = 1 + np.argsort(np.nan_to_num(rounds, nan=-np.inf), axis=0)[(len(rounds) - 1) // 2]
+    return icc_rows(np.stack([ratings[0], ratings[median, :, np.arange(len(features))].T]), features)
