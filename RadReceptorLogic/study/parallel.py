@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from RadReceptorLogic.progress import Progress, silent
 
-WORTH_STARTING_PROCESSES_S = 6.0
+WORTH_STARTING_PROCESSES_S = 10.0
 Result = TypeVar("Result")
 
 
@@ -26,12 +26,13 @@ class Runner:
 
     def map(self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], text: str) -> list[Result]:
         results: list[Result] = []
-        waiting, last_s = list(tasks), 0.0
-        while waiting and (self.jobs == 1 or last_s * (len(waiting) - 1) < WORTH_STARTING_PROCESSES_S):
+        waiting, left_s = list(tasks), 0.0
+        while waiting and (self.jobs == 1 or left_s <= WORTH_STARTING_PROCESSES_S):
             self.progress(len(results) / len(tasks), text)
             start = time.perf_counter()
             results.append(_quietly(function, *waiting.pop(0)))
-            last_s = time.perf_counter() - start
+            # The first task also loads libraries, so it says little about the others.
+            left_s = (time.perf_counter() - start) * (len(waiting) - 1 if len(results) > 1 else 1)
         if waiting:
             parallel = joblib.Parallel(n_jobs=self.jobs or -1, return_as="generator")
             for result in parallel(joblib.delayed(_quietly)(function, *task) for task in waiting):
