@@ -3,6 +3,8 @@
 Slicer's process imports this file. The colours are Okabe and Ito's, which colour-blind readers can tell apart.
 """
 
+import textwrap
+
 from RadReceptorLogic.models.result import Prediction
 
 ORANGE, BLUE, PURPLE, GREEN, SILVER, GREY = "#e69f00", "#56b4e9", "#cc79a7", "#009e73", "#d0d0d0", "#6e6e6e"
@@ -33,14 +35,15 @@ def key_for(predictions: list[Prediction]) -> dict[str, str]:
     return scale | {name: colour for name, colour in OTHERS.items() if name in present}
 
 
-def overlay_text(prediction: Prediction, lesion_name: str = "", preview: bool = False) -> str:
+def overlay_text(prediction: Prediction, lesion_name: str = "", preview: bool = False, width: int = 0) -> str:
     """A few short lines: the prediction, its validation, and whether it is a preview or synthetic."""
     auc, interval = prediction["auc"], prediction["auc_interval"]
     validation = "not validated" if auc is None else f"AUC {auc:.2f}"
     if auc is not None and interval:
         validation += f" ({interval[0]:.2f}-{interval[1]:.2f})"
     marks = ", ".join(mark for mark, holds in (("preview", preview), ("synthetic", prediction["synthetic"])) if holds)
-    return "\n".join(line for line in (lesion_name, prediction["short"], validation, marks) if line)
+    short = textwrap.fill(prediction["short"], width) if width else prediction["short"]
+    return "\n".join(line for line in (lesion_name, short, validation, marks) if line)
 
 
 def shown_prediction(predictions: list[Prediction], model: str | None = None) -> Prediction | None:

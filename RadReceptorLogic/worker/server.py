@@ -52,6 +52,7 @@ class Server:
             request = decode(line, self._receive)
             self._images = {key: self._images[key] for key in request["keep"]}
             self._exchange.clear()
+            os.chdir(request["folder"])  # relative paths mean what they mean to the caller
             return {"result": tasks.run(request["task"], request["arguments"], self._progress)}
         except Cancelled:
             return {"cancelled": True}

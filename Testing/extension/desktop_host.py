@@ -24,9 +24,9 @@ sys.path[:] = [
 
 class OnlyBundled:
     def find_spec(self, name, path=None, target=None):
-        if "." not in name and name not in {*BUNDLED, *FOR_THE_STAND_IN, *sys.stdlib_module_names}:
-            if not name.startswith(("RadReceptor", "_sysconfig")):
-                raise ModuleNotFoundError(f"Slicer does not bundle {name}", name=name)
+        is_there = name in {*BUNDLED, *FOR_THE_STAND_IN, *sys.stdlib_module_names}
+        if not (is_there or "." in name or name.startswith(("RadReceptor", "_sysconfig"))):
+            raise ModuleNotFoundError(f"Slicer does not bundle {name}", name=name)
 
 
 def load(name, file):

@@ -48,7 +48,7 @@ def test_a_box_outlines_and_the_slider_tunes_until_the_outline_is_painted(viewer
     viewer.step("Outline")
     viewer.click("pickBox")
     for corner in (-18, 18):
-        viewer.drag(viewer.pixel_of(centre + [corner, corner, 0]))
+        viewer.drag(viewer.pixel_of(centre + np.array([corner, corner, 0])))
     assert dice(viewer.voxels(), truth) > 0.85
 
     sizes = []
@@ -82,7 +82,7 @@ def test_painting_erasing_and_undoing_change_one_slice_of_one_lesion(viewer):
     viewer.click("addLesion")
     added = viewer.logic.lesions.ids()[1]
     viewer.click("paint")
-    viewer.drag(viewer.pixel_of(BALL_CENTRE), viewer.pixel_of(BALL_CENTRE + [-10, 0, 0]))
+    viewer.drag(viewer.pixel_of(BALL_CENTRE), viewer.pixel_of((-26, -16, 16)))
     painted = viewer.voxels(added)
     assert painted.sum() == painted[8].sum() == pytest.approx(5 * 10 + np.pi * 2.5**2, rel=0.1)
     assert painted[8, 16, 16:27].all()

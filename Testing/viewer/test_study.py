@@ -34,7 +34,7 @@ def test_readings_gathered_case_by_case_give_a_sortable_icc_table(viewer, tmp_pa
     table = viewer.find("iccTable")
     iccs = {table.item(row, 0).text(): table.item(row, 1).data(0) for row in range(table.rowCount())}
     expected = pingouin.intraclass_corr(DataFrame(volumes, columns=["case", "reader", "mm3"]), "case", "reader", "mm3")
-    assert iccs["DCE1.original_shape_VoxelVolume"] == pytest.approx(expected["ICC"][1], abs=1e-3)
+    assert iccs["DCE1.shape_VoxelVolume"] == pytest.approx(expected["ICC"][1], abs=1e-3)
     table.sortItems(1)
     assert np.all(np.diff([table.item(row, 1).data(0) for row in range(table.rowCount())]) >= 0)
     assert viewer.is_shown("iccPlot")

@@ -70,9 +70,9 @@ class Worker:
         if process is not self._process:
             raise InputError(DIED)
         self._held = used or self._held
-        head = encode({"task": task, "keep": sorted(self._held)}, file_for).rstrip()
+        head = encode({"task": task, "folder": Path.cwd(), "keep": sorted(self._held)}, file_for).rstrip()
         self.busy = True
-        process.write(qt.QByteArray(head[:-1] + b', "arguments": ' + body + b"}\n"))
+        process.write(head[:-1] + b', "arguments": ' + body + b"}\n")
 
     def forget_images(self) -> None:
         """Have the worker drop its copies at the next request."""
@@ -81,7 +81,7 @@ class Worker:
     def cancel(self, patience_ms: int | None) -> None:
         """Ask the running task to stop, and end the process if it has not after `patience_ms`."""
         if self.busy and self._process is not None:
-            self._process.write(qt.QByteArray(b"\n"))
+            self._process.write(b"\n")
             if patience_ms is not None:
                 self._deadline.start(patience_ms)
 

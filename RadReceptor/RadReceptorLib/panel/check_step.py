@@ -128,4 +128,7 @@ def _pairs_table(pairs: list[dict[str, Any]]) -> qt.QWidget:
         )
         for pair in pairs
     ]
-    return widgets.table("pairs", ("Readers", "Dice", "HD95, mm", "Mean, mm"), rows) if rows else column()
+    if not rows:
+        return column()
+    table = widgets.table("pairs", ("Readers", "Dice", "HD95", "Mean"), rows)
+    return column(table, label("95% Hausdorff and mean surface distance, in mm.", MUTED))

@@ -39,8 +39,8 @@ class IccBox:
             "Agreement study (ICC)",
             form(("Folder", self._folder.widget), ("Case ID", self._case)),
             row(context.button("addReadings", "Add this case's readings", self._add), self._replace),
-            row(self._comparison, self._form, self._cutoff),
-            context.button("icc", "Compute ICCs", self._evaluate),
+            row(self._comparison, self._form),
+            row(self._cutoff, context.button("icc", "Compute ICCs", self._evaluate)),
             self._outcome,
         )
 
@@ -72,7 +72,13 @@ class IccBox:
 
     def _show(self, summary: dict[str, Any]) -> None:
         rows = [
-            (one["feature"], one["icc"], one["ci_low"], one["ci_high"], "yes" if one["passes"] else "no")
+            (
+                one["feature"].replace("original_", ""),
+                one["icc"],
+                one["ci_low"],
+                one["ci_high"],
+                "yes" if one["passes"] else "no",
+            )
             for one in summary["rows"]
         ]
         self._outcome.show(
@@ -80,7 +86,7 @@ class IccBox:
             lambda: column(
                 widgets.named(label(summary["text"]), "iccText"),
                 widgets.picture("iccPlot", Path(summary["plot"]).read_bytes()),
-                widgets.table("iccTable", ("Feature", "ICC", "From", "To", "Passes"), rows),
+                widgets.table("iccTable", ("Feature", "ICC", "From", "To", "Pass"), rows),
             ),
         )
         self._computed(summary["csv"])

@@ -19,7 +19,7 @@ from RadReceptorLib.scene.logic import Logic
 from RadReceptorLib.scene.state import NEWER
 
 INSTALL = (
-    "RadReceptor computes with libraries that Slicer does not bundle, about 300 MB. "
+    "RadReceptor computes with libraries that Slicer does not bundle, about 1 GB on disk. "
     "Install downloads them into a folder of its own, and leaves Slicer's packages as they are."
 )
 PROGRESS_STEPS = 1000

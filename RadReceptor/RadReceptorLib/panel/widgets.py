@@ -181,6 +181,8 @@ def table(name: str, headers: Sequence[str], rows: Iterable[Sequence[Any]], visi
         for column_index, value in enumerate(values):
             item = qt.QTableWidgetItem()
             item.setData(qt.Qt.DisplayRole, round(value, 3) if isinstance(value, float) else value)
+            if isinstance(value, str):
+                set_tip(item, value)
             widget.setItem(row_index, column_index, item)
     header = widget.horizontalHeader()
     header.setResizeContentsPrecision(20)
@@ -196,7 +198,7 @@ def table(name: str, headers: Sequence[str], rows: Iterable[Sequence[Any]], visi
 
 def picture(name: str, png: bytes, width: int = 350) -> qt.QLabel:
     pixmap, widget = qt.QPixmap(), named(qt.QLabel(), name)
-    pixmap.loadFromData(qt.QByteArray(png))
+    pixmap.loadFromData(png)
     widget.setPixmap(pixmap.scaledToWidth(width, qt.Qt.SmoothTransformation))
     widget.setAlignment(qt.Qt.AlignCenter)
     return widget

@@ -68,7 +68,7 @@ class DerivedNodes:
         legend.SetUseColorNamesForLabels(True)
         legend.SetMaxNumberOfColors(len(colours))
         legend.SetNumberOfLabels(len(colours))
-        legend.SetSize(0.16, 0.08 + 0.05 * len(colours))
+        legend.SetSize(0.06 + 0.012 * max(map(len, colours)), 0.08 + 0.05 * len(colours))
         legend.SetPosition(0.96, 0.08)
 
 

@@ -136,11 +136,12 @@ class Logic:
             if self.settings.guess_outline:
                 self.lesions.guess()
         self._watcher.watch([*self.snapshots.nodes(), *views.slice_nodes()])
-        self.predictions.follow_edits()
-        self.maps.drop_stale()
-        self.checks.drop_stale()
-        self._draw(self.result)
-        self.changed.emit()
+        with self.snapshots.unchanging():
+            self.predictions.follow_edits()
+            self.maps.drop_stale()
+            self.checks.drop_stale()
+            self._draw(self.result)
+            self.changed.emit()
 
     def _draw(self, result: CaseResult | None) -> None:
         recorded = result if result and not result["preview"] else None

@@ -15,7 +15,7 @@ from RadReceptorLogic.models.appearance import category, key_for, overlay_text
 from RadReceptorLogic.models.result import Prediction
 
 SURFACE_DELAY_MS = 400
-LABEL_GAP_MM = 2.0
+LABEL_GAP_MM, LABEL_WIDTH = 2.0, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Overlay:
         named = len(lesions) > 1
         self._labels = [
             (
-                as_label(overlay_text(lesion.prediction, lesion.name if named else "", preview)),
+                as_label(overlay_text(lesion.prediction, lesion.name if named else "", preview, LABEL_WIDTH)),
                 views.points_ras(lesion.outline),
                 max(lesion.outline.GetSpacing()) / 2,
             )
@@ -76,7 +76,7 @@ class Overlay:
         for text, points, reach_mm in self._labels:
             across, up, depth = ((points - to_ras[:3, 3]) @ to_ras[:3, :3]).T
             if (cut := np.abs(depth) <= reach_mm).any():
-                above = [(across[cut].min() + across[cut].max()) / 2, up[cut].max() + LABEL_GAP_MM, 0, 1]
+                above = [across[cut].min(), up[cut].max() + LABEL_GAP_MM, 0, 1]
                 placed.append((text, (to_ras @ above)[:3]))
         self._place(f"RadReceptor labels {view.GetID()}", [view], placed)
 

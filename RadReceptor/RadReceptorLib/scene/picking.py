@@ -26,7 +26,7 @@ class Picker:
         """Place a "point" or a "box", then call `picked` with its markup node, which is removed afterwards."""
         self.cancel()
         self.shape, self._picked = shape, picked
-        node = self._nodes.get(MARKUPS[shape], "Lesion")
+        node = self._nodes.get(MARKUPS[shape], "Lesion", listed=True)
         node.GetDisplayNode().SetPointLabelsVisibility(False)
         node.GetDisplayNode().SetPropertiesLabelVisibility(False)
         selection = slicer.app.applicationLogic().GetSelectionNode()

@@ -12,7 +12,7 @@ from vtk.util.numpy_support import numpy_to_vtk
 from RadReceptorLib.scene import volumes
 from RadReceptorLib.scene.volumes import Node
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.geometry import bounding_box, index_to_lps, place
+from RadReceptorLogic.imaging.geometry import bounding_box, image_at, index_to_lps, place
 from RadReceptorLogic.worker.wire import image_from
 
 LABELMAP = "Binary labelmap"
@@ -60,7 +60,7 @@ def _read_outline(node_id: str, segment_id: str, version: tuple[Any, ...]) -> si
     placed = volumes.to_world(volumes.index_matrix(index_to_lps(outline)), transform)
     if placed is not None:
         return image_from(sitk.GetArrayViewFromImage(outline), volumes.index_matrix(placed))
-    warped = volumes.warp(oriented_image(sitk.ConstantPad(outline, [2] * 3, [2] * 3)), transform, interpolate=False)
+    warped = volumes.warp(oriented_image(_padded(outline)), transform, interpolate=False)
     return _cropped(volumes.voxels_of(warped) != 0, volumes.oriented_matrix(warped))
 
 
@@ -84,6 +84,10 @@ def _cropped(inside: np.ndarray, matrix: np.ndarray) -> sitk.Image:
     first = np.eye(4)
     first[:3, 3] = [axis.start for axis in box]
     return image_from(inside[box].astype(np.uint8), matrix @ first)
+
+
+def _padded(outline: sitk.Image) -> sitk.Image:
+    return image_at(np.pad(sitk.GetArrayViewFromImage(outline), 2), outline, (-2, -2, -2))
 
 
 def is_empty(outline: sitk.Image) -> bool:
@@ -127,7 +131,7 @@ def write_outline(node: Node, segment_id: str, outline: sitk.Image) -> None:
     image, grid = _local(node, outline), _grid(node)
     if grid is not None and not _move_to_lattice(image, grid):
         resampled = slicer.vtkOrientedImageData()
-        padded = _local(node, sitk.ConstantPad(outline, [1] * 3, [1] * 3))
+        padded = _local(node, _padded(outline))
         slicer.vtkOrientedImageDataResample.ResampleOrientedImageToReferenceOrientedImage(
             padded, grid, resampled, False, True
         )
@@ -171,5 +175,5 @@ def add_display_segment(node: Node, name: str, outline: sitk.Image, colour: tupl
     added = slicer.vtkSegment()
     added.SetName(name)
     added.SetColor(*colour)
-    added.AddRepresentation(LABELMAP, oriented_image(sitk.ConstantPad(outline, [1] * 3, [1] * 3)))
+    added.AddRepresentation(LABELMAP, oriented_image(_padded(outline)))
     node.GetSegmentation().AddSegment(added)

@@ -1,5 +1,7 @@
 """The scene as a plain `Case`, and whether something computed from it still holds."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from RadReceptorLib.jobs.queue import Steps
@@ -15,6 +17,7 @@ from RadReceptorLogic.imaging.case import Case
 class Snapshots:
     def __init__(self, images: Images, lesions: Lesions, readings: Readings) -> None:
         self._images, self._lesions, self._readings = images, lesions, readings
+        self._held: dict[bool, str | None] | None = None
 
     def nodes(self) -> list[Node]:
         """Every node that a case is read from."""
@@ -44,10 +47,22 @@ class Snapshots:
 
     def digest(self, lesions: bool = True) -> str | None:
         """The digest of the scene as it is now; None if it holds no complete case."""
+        known = {} if self._held is None else self._held
+        if lesions not in known:
+            try:
+                known[lesions] = self._digest(self.case() if lesions else self.images_only())
+            except InputError:
+                known[lesions] = None
+        return known[lesions]
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """Take each digest only once in a block that edits nothing."""
+        self._held = {}
         try:
-            return self._digest(self.case() if lesions else self.images_only())
-        except InputError:
-            return None
+            yield
+        finally:
+            self._held = None
 
     @property
     def site(self) -> str | None:

@@ -46,7 +46,11 @@ class State:
     @property
     def is_newer(self) -> bool:
         """Whether a later release wrote the scene. Its state is then neither read nor overwritten."""
-        return bool(self.node) and int(self.node.GetParameter("version") or 0) > SCENE_VERSION
+        return self.node is not None and self._readable() is None
+
+    def _readable(self) -> Node:
+        node = self.node
+        return node if node and int(node.GetParameter("version") or 0) <= SCENE_VERSION else None
 
     @property
     def settings(self) -> Settings:
@@ -63,7 +67,7 @@ class State:
         return self._parsed[name][1]
 
     def _text(self, name: str) -> str:
-        return self.node.GetParameter(name) if self.node and not self.is_newer else ""
+        return node.GetParameter(name) if (node := self._readable()) else ""
 
     def store(self, name: str, value: Any) -> None:
         text = "" if value is None else json.dumps(value)
@@ -72,8 +76,8 @@ class State:
             self.changed.emit()
 
     def nodes(self, role: str) -> list[Node]:
-        node = self.node
-        if node is None or self.is_newer:
+        node = self._readable()
+        if node is None:
             return []
         found = (node.GetNthNodeReference(role, index) for index in range(node.GetNumberOfNodeReferences(role)))
         return [reference for reference in found if reference is not None]

@@ -1,5 +1,6 @@
 """A widget that shows what VTK draws offscreen, and hands the mouse to Slicer's own interactor styles."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ BUTTONS = {
     Qt.MouseButton.MiddleButton: "Middle",
     Qt.MouseButton.RightButton: "Right",
 }
+_delays_ms = itertools.cycle((120, 160, 200, 240))
 
 
 class RenderView(QtWidgets.QWidget):
@@ -33,6 +35,8 @@ class RenderView(QtWidgets.QWidget):
         self.interactor.SetRenderWindow(self.render_window)
         self.interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
         self._frame: np.ndarray | None = None
+        self._later = QtCore.QTimer(self, singleShot=True, interval=next(_delays_ms))
+        self._later.timeout.connect(self.update)
 
     def manage(self, node: Any, factory: Any, managers: tuple[str, ...], style: Any) -> None:
         """Attach the displayable managers that draw the scene's nodes in the view of `node`."""
@@ -51,8 +55,12 @@ class RenderView(QtWidgets.QWidget):
         slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndBatchProcessEvent, lambda *_: node.Modified(), -10.0)
 
     def invalidate(self, *_: Any) -> None:
+        """The view under the mouse is drawn again at once, and the others in turn, so that no stroke waits for them."""
         self._frame = None
-        self.update()
+        if self.underMouse():
+            self.update()
+        elif not self._later.isActive():
+            self._later.start()
 
     def before_render(self) -> None:
         """Bring the view's own actors up to date."""
