@@ -40,9 +40,12 @@ def run_engine(engine: str, prepared: Prepared, plan: Plan, settings: Settings) 
         outcome = kernels_engine.compute(prepared.region, plan)
     else:
         outcome = pyradiomics_engine.compute(prepared.region, plan, settings)
-    values = {name: outcome.values[name] for name in plan.names if math.isfinite(outcome.values.get(name, math.nan))}
-    undefined = "The feature is undefined for this lesion, whose voxels are too few or too scattered. Enlarge it."
-    missing = {name: outcome.missing.get(name, undefined) for name in plan.names if name not in values}
+    values = dict.fromkeys(plan.names, math.nan) | outcome.values
+    missing = {}
+    if not math.isfinite(sum(values.values())):
+        undefined = "The feature is undefined for this lesion, whose voxels are too few or too scattered. Enlarge it."
+        missing = {name: outcome.missing.get(name, undefined) for name in values if not math.isfinite(values[name])}
+        values = {name: value for name, value in values.items() if name not in missing}
 
     degenerate: dict[str, str] = {}
     cause = "has one value throughout" if prepared.constant else "falls into one grey level"

@@ -6,6 +6,7 @@ Needs `pip install pictologics==0.9.0`, or with --pyradiomics compares with PyRa
 The features are the original image's and 8 coif1 bands', at a bin width of 25. DATA_FOLDER adds two real cases.
 """
 
+import ctypes
 import itertools
 import logging
 import math
@@ -131,6 +132,7 @@ def time_and_memory(make, engine):
         extract = RadiomicsFeatureExtractor(PARAMETERS).execute
     extract(*phantom((32, 32, 32), (1, 1, 1), 500))
     image, mask = make()
+    ctypes.CDLL(None).malloc_trim(0)  # Or memory freed earlier would be used again, uncounted.
     Path("/proc/self/clear_refs").write_text("5")
     before = peak_mb()
     return voxel_count(mask), f"{seconds(partial(extract, image, mask)):.3f} s, {peak_mb() - before:,.0f} MB"
