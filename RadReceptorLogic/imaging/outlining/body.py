@@ -9,6 +9,8 @@ CORNERS = np.ones((3, 3, 3), bool)
 FACES = ndimage.generate_binary_structure(3, 1)
 VESSEL_SCALE_MM = 2.0
 BULK_DENSITY = 0.45
+SMALL_BULK_SHARE = 0.65
+"""A small mass is dense nowhere either, so its bulk is judged against its own densest point."""
 FRINGE_DENSITY = 0.03
 SURROUND_MM = 6.0
 
@@ -65,7 +67,7 @@ def _without_vessels(part: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     """Keep the bulk, where the part is dense, and the fringe near it. A tube is dense nowhere."""
     sigmas = VESSEL_SCALE_MM / spacing_mm * (np.array(part.shape) > 1)
     density = _blurred(part, sigmas)
-    return part & (_blurred(density >= BULK_DENSITY * density.max(), sigmas) > FRINGE_DENSITY)
+    return part & (_blurred(density >= min(BULK_DENSITY, SMALL_BULK_SHARE * density.max()), sigmas) > FRINGE_DENSITY)
 
 
 def _blurred(voxels: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
