@@ -1,9 +1,11 @@
 """NIfTI voxels. ITK reads the header well, but turns NaN into 0 and passes off a file cut short as whole."""
 
-import gzip
 import math
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import SimpleITK as sitk
@@ -13,9 +15,20 @@ HEADER_BYTES = 348
 VOX_OFFSET_AT = 108
 
 
+@contextmanager
+def _unpacked(path: Path) -> Iterator[BinaryIO]:
+    from isal import igzip, isal_zlib  # twice as fast as gzip; Slicer, whose process imports this file, lacks it
+
+    try:
+        with igzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            yield stream
+    except isal_zlib.error as error:
+        raise ValueError from error
+
+
 def read_nifti_frames(path: Path, header: sitk.ImageFileReader, size: tuple[int, ...], count: int) -> list[sitk.Image]:
     frames = []
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+    with _unpacked(path) as stream:
         start = stream.read(HEADER_BYTES)
         byte_order = "<" if int.from_bytes(start[:4], "little") == HEADER_BYTES else ">"
         # ITK reports these three to six digits only.
