@@ -15,7 +15,7 @@ from RadReceptorLogic.imaging.case import SEQUENCES, Case, Lesion, SequenceName,
 from RadReceptorLogic.imaging.case_folder import CaseFiles, find_case_files, telling_name
 from RadReceptorLogic.imaging.frame_labels import numbers_in, stated_b_values, stated_times_s
 from RadReceptorLogic.imaging.lesion_files import read_folder_masks, read_masks
-from RadReceptorLogic.imaging.series import make_series
+from RadReceptorLogic.imaging.series import checked_times_s, make_series
 from RadReceptorLogic.imaging.volume_file import VolumeFile, check_size, read_frames, volume_stem, volume_suffix
 
 if TYPE_CHECKING:
@@ -56,10 +56,14 @@ def read_case(
     mask: Paths = None,
     times_s: Numbers = None,
     b_values: Numbers = None,
+    last_phase: int | None = None,
 ) -> Case:
-    """A case from named files. ADC is computed if it is absent and DWI has b-values."""
+    """A case from named files. ADC is computed if it is absent and DWI has b-values.
+
+    With `last_phase`, the files of later DCE phases are checked by their headers, but not read.
+    """
     images: dict[SequenceName, Paths] = {"T2WI": t2, "DCE": dce, "DWI": dwi, "ADC": adc}
-    read = _read_images(images, times_s, b_values)
+    read = _read_images(images, times_s, b_values, last_phase)
     return _case(read, lambda frames: read_masks(_listed(mask), frames))
 
 
@@ -70,6 +74,7 @@ def read_case_folder(
     mask: Paths = None,
     times_s: Numbers = None,
     b_values: Numbers = None,
+    last_phase: int | None = None,
     series_numbers: Mapping[SequenceName, Sequence[int]] | None = None,
     show_choice: Callable[["Choice"], None] = lambda choice: None,
 ) -> Case:
@@ -82,7 +87,7 @@ def read_case_folder(
     if not times_s and (times_file := Path(folder, "times.txt")).is_file():
         times_s = numbers_in(times_file, "times.txt")
     _check_phases(files.images.get("DCE", []) if "DCE" not in given else [])
-    read = _read_images({**files.images, **given}, times_s, b_values)
+    read = _read_images({**files.images, **given}, times_s, b_values, last_phase)
     dicom_masks: list[Path] = []
     if not read and any(map(volume_suffix, files.unknown)):
         raise InputError("The files' names say no sequence. Name them dce0, dce1, t2, dwi_b800, adc and mask.")
@@ -110,12 +115,18 @@ def _case(
 
 
 def _read_images(
-    images: Mapping[SequenceName, Paths], times_s: Numbers, b_values: Numbers
+    images: Mapping[SequenceName, Paths], times_s: Numbers, b_values: Numbers, last_phase: int | None
 ) -> dict[SequenceName, tuple[Series, bool]]:
-    return {name: _read_series(_listed(paths), name, times_s, b_values) for name, paths in images.items() if paths}
+    return {
+        name: _read_series(_listed(paths), name, times_s, b_values, last_phase)
+        for name, paths in images.items()
+        if paths
+    }
 
 
-def _read_series(paths: list[Path], sequence: SequenceName, times_s: Numbers, b_values: Numbers) -> tuple[Series, bool]:
+def _read_series(
+    paths: list[Path], sequence: SequenceName, times_s: Numbers, b_values: Numbers, last_phase: int | None = None
+) -> tuple[Series, bool]:
     """The series, and whether all its files are marked as synthetic."""
     if not any(map(volume_suffix, paths)):
         return _read_dicom(paths, sequence, f"the {sequence} image", times_s, b_values), False
@@ -129,7 +140,11 @@ def _read_series(paths: list[Path], sequence: SequenceName, times_s: Numbers, b_
     check_size(sequence, largest.size, sum(file.frame_count for file in files))
     if sequence == "DWI":
         b_values = b_values or stated_b_values(files)
-    series = make_series(read_frames(files), sequence, times_s or stated_times_s(files), b_values)
+    times_s = times_s or stated_times_s(files)
+    if sequence == "DCE" and last_phase is not None and all(file.frame_count == 1 for file in files):
+        times_s = checked_times_s(times_s, len(files))[: last_phase + 1] if times_s else None
+        files = files[: last_phase + 1]
+    series = make_series(read_frames(files), sequence, times_s, b_values)
     return series, all(file.synthetic for file in files)
 
 

@@ -292,3 +292,14 @@ def test_a_sources_file_of_version_1_opens_and_a_newer_one_is_refused(tmp_path):
     sample.write_text(json.dumps(json.loads(sample.read_text()) | {"version": 2}))
     with pytest.raises(InputError, match="newer version"):
         read_sources(tmp_path / "table-1.csv")
+
+
+def test_a_later_phases_voxels_are_read_only_when_they_are_measured(tmp_path):
+    cohort = write_cases(tmp_path / "cohort", 1)
+    late = next(cohort.iterdir()) / "dce2.nrrd"
+    sitk.WriteImage(ball()[0], late)
+    late.write_bytes(late.read_bytes()[:2000])
+    assert batch(cohort, tmp_path / "first")["lesions"] == 1
+    for options in ({"phases": [2]}, {"chicago": True}):
+        with pytest.raises(InputError, match="cut short"):
+            batch(cohort, tmp_path / "later", **options)

@@ -32,14 +32,18 @@ class Entry:
     cells: Mapping[str, tuple[str, ...]]
     """The text of the manifest's columns, by role. Paths start from `base`."""
 
-    def read(self, with_form: bool = False) -> Case:
+    def read(self, with_form: bool = False, last_phase: int | None = None) -> Case:
         images = {name: self._paths(name) for name in SEQUENCES}
         images[PLAIN_IMAGE] += self._paths("image")
         masks, times_s, b_values = self._paths("mask"), self._numbers("times"), self._numbers("b_values")
         if folders := self._paths("folder"):
-            case = read_case_folder(folders[0], images=images, mask=masks, times_s=times_s, b_values=b_values)
+            case = read_case_folder(
+                folders[0], images=images, mask=masks, times_s=times_s, b_values=b_values, last_phase=last_phase
+            )
         else:
-            case = read_case(images["DCE"], images["T2WI"], images["DWI"], images["ADC"], masks, times_s, b_values)
+            case = read_case(
+                images["DCE"], images["T2WI"], images["DWI"], images["ADC"], masks, times_s, b_values, last_phase
+            )
         if not case.lesions:
             raise InputError("The case has no mask. Add one, with 'mask' in its name, or name it in the manifest.")
         answers = {name: self.cells[name][0] for name in FIELDS if with_form and name in self.cells}

@@ -45,7 +45,8 @@ def measure_case(entry: Entry, request: Request) -> CaseFeatures:
     if request.software != __version__:
         return CaseFeatures(failure="A worker runs another version of RadReceptor. Install the same one everywhere.")
     try:
-        case = entry.read(with_form=any(group.source.kind == "clinical" for group in request.groups.values()))
+        with_form = any(group.source.kind == "clinical" for group in request.groups.values())
+        case = entry.read(with_form, request.last_phase())
         absent = [key for key, one in request.groups.items() if one.optional and one.source.sequence not in case.series]
         keys = [key for key in request.groups if key not in absent]
         lesions = [_measure_lesion(case, lesion, keys, request, entry.patient) for lesion in case.lesions]

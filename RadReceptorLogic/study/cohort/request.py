@@ -34,6 +34,13 @@ class Request(BaseModel):
     perturbations: int
     software: str = __version__
 
+    def last_phase(self) -> int | None:
+        """The last DCE phase that is measured, or None if all are needed."""
+        sources = [group.source for group in self.groups.values()]
+        phases = [source.phase for source in sources if source.sequence == "DCE"]
+        needs_all = any(source.kind != "radiomics" for source in sources) or min(phases, default=0) < 0
+        return None if needs_all else max(phases, default=0)
+
     def columns(self, key: str) -> list[str]:
         return [name if key == PLAIN_KEY else f"{key}.{name}" for name in self.groups[key].names]
 

@@ -72,7 +72,7 @@ def run_on_cluster(entries: Mapping[int, Entry], request: Request, scheduler: st
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
-        raise InputError("Dask is not installed. Install it with: pip install 'radreceptor[cluster]'") from None
+        raise InputError('Dask is not installed. In the checkout, run: pip install ".[cluster]"') from None
     try:
         with ThreadPoolExecutor(1) as thread:  # A notebook's own thread has an event loop already.
             thread.submit(asyncio.run, _knock(scheduler)).result()
