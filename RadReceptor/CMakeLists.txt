@@ -41,6 +41,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/scene/maps.py
     RadReceptorLib/scene/models.py
     RadReceptorLib/scene/opening.py
+    RadReceptorLib/scene/origin.py
     RadReceptorLib/scene/outlining.py
     RadReceptorLib/scene/overlay.py
     RadReceptorLib/scene/picking.py

@@ -22,7 +22,7 @@ def _unpacked(path: Path) -> Iterator[BinaryIO]:
     try:
         with igzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             yield stream
-    except isal_zlib.error as error:
+    except isal_zlib.error as error:  # type: ignore[misc]  # its stub declares an instance
         raise ValueError from error
 
 

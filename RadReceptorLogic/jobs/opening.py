@@ -62,14 +62,13 @@ def open_files(paths: Sequence[PathLike], at_hand: Case) -> Opened:
 
 
 def _open(files: CaseFiles, at_hand: Case, keep_images: bool = False) -> Opened:
-    images = files.images
-    case = (
-        read_case(*map(images.get, ("DCE", "T2WI", "DWI", "ADC"))) if images else at_hand if keep_images else Case({})
-    )
-    unnamed = {}
+    images, case = files.images, at_hand if keep_images else Case({})
+    if images:
+        case = read_case(images.get("DCE"), images.get("T2WI"), images.get("DWI"), images.get("ADC"))
+    unnamed: dict[str, sitk.Image] = {}
     for path in files.unknown:
-        frames = read_series(path, "DCE").frames
-        unnamed |= {volume_stem(path) + f" {n}" * (len(frames) > 1): frame for n, frame in enumerate(frames)}
+        held = read_series(path, "DCE").frames
+        unnamed |= {volume_stem(path) + f" {n}" * (len(held) > 1): frame for n, frame in enumerate(held)}
     frames = _frames(case) or list(unnamed.values()) or _frames(at_hand)
     if _is_in_doubt(files):
         return Opened(case, {volume_stem(path): read_masks([path], frames) for path in files.masks}, unnamed)

@@ -32,6 +32,8 @@ def key_for(predictions: list[Prediction]) -> dict[str, str]:
     """The legend for some predictions of one model: its whole scale, and whatever else occurs."""
     statuses, present = {one["status"] for one in predictions}, set(map(category, predictions))
     scale = (CALLS if "call" in statuses else {}) | (TENDENCIES if "tendency" in statuses else {})
+    if present == {"Score only"}:  # Slicer cannot draw a legend of one colour
+        present.add("Withheld")
     return scale | {name: colour for name, colour in OTHERS.items() if name in present}
 
 
@@ -41,6 +43,8 @@ def overlay_text(prediction: Prediction, lesion_name: str = "", preview: bool = 
     validation = "not validated" if auc is None else f"AUC {auc:.2f}"
     if auc is not None and interval:
         validation += f" ({interval[0]:.2f}-{interval[1]:.2f})"
+    if prediction["status"] == "withheld":  # beside a reason, an AUC would read as a result
+        validation = ""
     marks = ", ".join(mark for mark, holds in (("preview", preview), ("synthetic", prediction["synthetic"])) if holds)
     short = textwrap.fill(prediction["short"], width) if width else prediction["short"]
     return "\n".join(line for line in (lesion_name, short, validation, marks) if line)

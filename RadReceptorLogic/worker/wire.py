@@ -40,10 +40,10 @@ class Volume:
     def image(self) -> sitk.Image:
         return image_from(self.voxels, self.index_to_lps)
 
-    def chunks(self) -> Iterator[np.ndarray]:
+    def chunks(self) -> Iterator[memoryview]:
         """The voxels' bytes, in pieces small enough to handle between two events of a window."""
         flat = np.ascontiguousarray(self.voxels).reshape(-1).view(np.uint8)
-        return (flat[first : first + CHUNK_BYTES] for first in range(0, flat.size, CHUNK_BYTES))
+        return (flat[first : first + CHUNK_BYTES].data for first in range(0, flat.size, CHUNK_BYTES))
 
 
 def volume_of(image: sitk.Image) -> Volume:

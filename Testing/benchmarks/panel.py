@@ -69,13 +69,13 @@ def stroke_to_overlay(viewer):
     in_slice = points[np.abs(points[:, 2] - viewer.axial.logic.GetSliceOffset()) < 1]
     for angle in np.linspace(0, 2 * np.pi, 12, endpoint=False):
         rim = in_slice[(in_slice @ [np.cos(angle), np.sin(angle), 0]).argmax()]
-        began = time.perf_counter()
+        before, began = viewer.voxels().sum(), time.perf_counter()
         viewer.drag(viewer.pixel_of(rim), wait=False)
         assert not overlay.GetDisplayVisibility()
         viewer.wait_until(overlay.GetDisplayVisibility)
         viewer.axial.pixels()
         times.append(time.perf_counter() - began)
-        assert logic.result["preview"]
+        assert logic.result["preview"] and viewer.voxels().sum() > before
         viewer.pause(300)
     logic.set(live=False)
     return f"{1000 * np.median(times):.0f} ms"

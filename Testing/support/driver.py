@@ -100,13 +100,14 @@ class Driver:
         x, y, _, _ = np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.node.GetXYToRAS())) @ [*point_ras, 1]
         return QtCore.QPoint(round(x), view.height() - 1 - round(y))
 
-    def drag(self, start, end=None, button=Qt.LeftButton, wait=True):
-        """Press at one pixel of the axial view and release at another, or at the same."""
-        QTest.mouseMove(self.axial, start)
-        QTest.mousePress(self.axial, button, pos=start)
+    def drag(self, start, end=None, button=Qt.LeftButton, wait=True, view=None):
+        """Press at one pixel of a view and release at another, or at the same."""
+        view = view or self.axial
+        QTest.mouseMove(view, start)
+        QTest.mousePress(view, button, pos=start)
         for share in (0.5, 1.0) if end else ():
-            QTest.mouseMove(self.axial, start + (end - start) * share)
-        QTest.mouseRelease(self.axial, button, pos=end or start)
+            QTest.mouseMove(view, start + (end - start) * share)
+        QTest.mouseRelease(view, button, pos=end or start)
         if wait:
             self.settle()
 

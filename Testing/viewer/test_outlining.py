@@ -6,10 +6,11 @@ import SimpleITK as sitk
 import slicer
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Case, Series
 from RadReceptorLogic.imaging.geometry import place
 from RadReceptorLogic.imaging.reading import read_lesions
 from RadReceptorLogic.models.appearance import ORANGE
-from support.ball import ball_voxels
+from support.ball import ball, ball_voxels
 
 OUTLINE = "#fff259"
 BALL_CENTRE = np.array([-16.0, -16.0, 16.0])
@@ -232,3 +233,80 @@ def test_kinetics_show_maps_with_a_legend_and_the_curve(viewer, phantom):
     assert "Functional tumour volume" in viewer.text("curveText")
     viewer.choose("enhancementMap", "No map")
     assert viewer.axial.logic.GetForegroundLayer().GetVolumeNode() is None
+
+
+def test_the_first_automatic_outline_can_be_undone(viewer, unsegmented):
+    viewer.click("next")
+    viewer.drag(viewer.pixel_of(unsegmented[1]))
+    assert viewer.voxels().any()
+    viewer.click("undo")
+    assert not viewer.voxels().any()
+
+
+def test_a_default_name_follows_the_kind_and_undo_takes_back_one_change_at_a_time(viewer):
+    viewer.open_ball()
+    viewer.step("Outline")
+    viewer.click("addLesion")
+    lesions, added = viewer.logic.lesions, viewer.logic.lesions.ids()[1]
+    viewer.choose("kind", "Lymph node")
+    assert lesions.name(added) == "Lymph node 1"
+    viewer.click("paint")
+    viewer.drag(viewer.pixel_of((-5, -5, 16)))
+    viewer.choose("kind", "Tumour")
+    viewer.click("undo")
+    assert lesions.kind(added) == "node"
+    assert viewer.voxels(added).any()
+
+
+def test_a_blinded_reader_is_led_through_the_lesions_by_name(viewer):
+    viewer.open_ball()
+    viewer.step("Outline")
+    viewer.click("addLesion")
+    viewer.choose("kind", "Lymph node")
+    viewer.type("reader", "R2")
+    viewer.click("reading")
+    for prompt in ("Click inside Ball.", "Click inside Lymph node 1."):
+        viewer.click("pickPoint")
+        assert viewer.text("message") == prompt
+        viewer.drag(viewer.pixel_of(BALL_CENTRE))
+    assert "outlined already" in viewer.text("message")
+    assert [viewer.voxels(one).any() for one in viewer.logic.lesions.ids()] == [True, False]
+
+
+def test_a_reading_of_one_lesion_is_not_taken_for_another_that_has_its_id(viewer):
+    viewer.open_ball()
+    lesions, readings = viewer.logic.lesions, viewer.logic.readings
+    other = lesions.add()
+    viewer.set_voxels(ball_voxels(3, (8, 4, 4)), other)
+    readings.add(lesions.create("Second", (replace(lesions.lesion(other), id="ball"),)), "R2")
+    assert [len(readings.of_lesion(one)) for one in ("ball", other)] == [1, 2]
+
+
+def test_an_overlay_that_appears_while_a_click_is_awaited_does_not_take_it(viewer, unsegmented):
+    truth, centre = unsegmented
+    viewer.step("Outline")
+    viewer.click("addLesion")
+    viewer.click("paint")
+    viewer.drag(viewer.pixel_of(centre + np.array([19, 19, 0])))
+    viewer.click("pickPoint")
+    viewer.logic.set(live=True)
+    viewer.settle()
+    viewer.drag(viewer.pixel_of(centre))
+    assert dice(viewer.voxels(viewer.logic.lesions.ids()[1]), truth) > 0.85
+
+
+@pytest.mark.parametrize("view", range(3))
+def test_the_brush_paints_one_slice_of_an_oblique_sagittal_image(viewer, view):
+    image = ball()[0]
+    turn = sitk.VersorTransform((1, 1, 0), 0.3).GetMatrix()
+    image.SetDirection((np.reshape(turn, (3, 3)) @ [[0, 0, -1], [1, 0, 0], [0, -1, 0]]).ravel().tolist())
+    viewer.open(Case({"DCE": Series((image,))}))
+    viewer.step("Outline")
+    viewer.click("addLesion")
+    viewer.click("paint")
+    shown = viewer.window.slices[view]
+    viewer.drag(shown.rect().center(), view=shown)
+    painted = np.argwhere(viewer.voxels())
+    assert sorted(np.ptp(painted, axis=0) > 0) == [False, True, True]
+    x, y, z = image.TransformContinuousIndexToPhysicalPoint(painted.mean(axis=0)[::-1].tolist())
+    assert (-x, -y, z) == pytest.approx(shown.ras_at(shown.rect().center()), abs=1)

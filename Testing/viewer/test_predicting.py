@@ -240,3 +240,24 @@ def test_the_report_has_the_pictures_validation_and_review_but_no_markup_from_na
         "SimpleITK",
     ):
         assert expected in page
+
+
+def test_a_withheld_prediction_shows_its_reason_alone_and_predict_turns_to_a_lesion_that_has_one(viewer):
+    viewer.open_ball()
+    viewer.step("Outline")
+    viewer.click("addLesion")
+    viewer.choose("kind", "Lymph node")
+    viewer.set_voxels(ball_voxels(3, (8, 4, 4)), viewer.logic.lesions.ids()[1])
+    viewer.click("next")
+    assert viewer.window.panel.context.lesion_id == "ball"
+    assert viewer.text("card1_0").startswith("ER withheld")
+    labels = slicer.util.getNode("RadReceptor labels 3D")
+    assert ["AUC" in labels.GetNthControlPointLabel(index) for index in range(2)] == [True, False]
+
+    viewer.logic.models.tick(["paper-ki67"])
+    viewer.settle()
+    assert "former choice of models" in viewer.text("resultState")
+    viewer.click("next")
+    assert viewer.text("resultState") == ""
+    legend = slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(slicer.util.getNode("RadReceptor legend"))
+    assert not legend.GetVisibility()

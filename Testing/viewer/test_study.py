@@ -6,6 +6,8 @@ import pytest
 
 from RadReceptorLogic.imaging.phantom import breast_phantom
 from RadReceptorLogic.imaging.reading import read_case_folder
+from RadReceptorLogic.models.appearance import COLOURS, category
+from support.breastdcedl import convert_slices
 
 
 def test_readings_gathered_case_by_case_give_a_sortable_icc_table(viewer, tmp_path):
@@ -77,3 +79,19 @@ def test_from_a_folder_of_cases_to_a_prediction_without_code(viewer, cli, tmp_pa
     viewer.click("validate")
     viewer.click("site")
     assert (out / "demo-texture-validated.json").is_file(), viewer.text("message")
+
+
+def test_a_2d_model_trained_on_real_slices_predicts_in_the_viewer(viewer, data, tmp_path):
+    *_, unseen = convert_slices(data / "images" / "breastdcedl-slices", tmp_path / "cases")
+    unseen = unseen.rename(tmp_path / "unseen")
+    logic, labels = viewer.logic, tmp_path / "cases" / "labels.csv"
+    table = logic.study.batch(tmp_path / "cases", tmp_path, protocol="breast-mri-2d", jobs=1).result()["table"]
+    summary = logic.study.train(table, tmp_path / "HR", "patient", "HR", labels=labels).result()
+    logic.open.folder(unseen).result()
+    viewer.click("next")
+    *sizes, own = logic.result["lesions"][0]["predictions"]
+    assert {one["status"] for one in sizes} == {"withheld"}
+    assert own["auc"] == pytest.approx(summary["auc"])
+    assert summary["patients"] == 535
+    assert own["status"] != "withheld", own["detail"]
+    assert viewer.pixels_of(COLOURS[category(own)]) > 50

@@ -17,6 +17,7 @@ class SegmentEditor:
         self.widget.setSegmentationNodeSelectorVisible(False)
         self.widget.setSourceVolumeNodeSelectorVisible(False)
         self.widget.setSwitchToSegmentationsButtonVisible(False)
+        self.widget.setAddRemoveSegmentButtonsVisible(False)  # the panel's own also look after kinds and sequences
         self.widget.setAutoShowSourceVolumeNode(False)
         self.widget.setEffectNameOrder(EFFECTS)
         self.widget.setProperty("unorderedEffectsVisible", False)

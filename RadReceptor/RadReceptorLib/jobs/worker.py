@@ -67,12 +67,12 @@ class Worker:
                 for chunk in volume.chunks():
                     stream.write(chunk)
                     yield
-        if process is not self._process:
+        if self._process is None or process is not self._process:
             raise InputError(DIED)
         self._held = used or self._held
         head = encode({"task": task, "folder": Path.cwd(), "keep": sorted(self._held)}, file_for).rstrip()
         self.busy = True
-        process.write(head[:-1] + b', "arguments": ' + body + b"}\n")
+        self._process.write(head[:-1] + b', "arguments": ' + body + b"}\n")
 
     def forget_images(self) -> None:
         """Have the worker drop its copies at the next request."""

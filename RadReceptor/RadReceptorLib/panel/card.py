@@ -37,7 +37,7 @@ def card(name: str, prediction: Prediction, is_shown: bool, clicked: Callable[[]
     layout.setSpacing(2)
 
     stability = prediction["stability"]
-    parts = [label(prediction["headline"], HEADING)]
+    parts = [label(prediction["short" if prediction["status"] == "withheld" else "headline"], HEADING)]
     if prediction["synthetic"]:
         parts.append(label("Synthetic: fitted on phantoms, says nothing about patients.", WARNING))
     if prediction["rate"] is not None:

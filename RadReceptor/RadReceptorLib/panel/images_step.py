@@ -9,6 +9,7 @@ from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import MUTED, WARNING, column, form, label, row, section
 from RadReceptorLib.scene import volumes
+from RadReceptorLib.scene.origin import are_mixed
 from RadReceptorLib.scene.volumes import Node
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import SEQUENCES, SequenceName
@@ -18,6 +19,7 @@ LABEL_FIELDS: dict[SequenceName, tuple[str, str]] = {
     "DCE": ("Times, s", "unknown; e.g. 0 90 180"),
     "DWI": ("b-values", "unknown; e.g. 0 800"),
 }
+UNDECIDED = "Choose the segmentation that holds the lesions, or outline them yourself."
 
 
 class ImagesStep:
@@ -53,24 +55,22 @@ class ImagesStep:
         self._segmentation.offer([("None", None), *candidates], lesions.segmentation)
         self._segmentation.widget.setEnabled(not self._logic.readings.blinded)
         undecided = candidates and lesions.segmentation is None
-        widgets.show_text(self._several, "Choose the segmentation that holds the lesions." if undecided else "")
+        widgets.show_text(self._several, UNDECIDED if undecided else "")
 
     def _choose(self, node: Node | None) -> None:
         lesions = self._logic.lesions
-        if lesions.segmentation is not None:
-            lesions.segmentation.SetDisplayVisibility(False)
-        lesions.choose(node)
-        if lesions.segmentation is not None:
-            lesions.segmentation.SetDisplayVisibility(True)
+        lesions.switch_to(node)
         for first in lesions.ids()[:1]:
             self._context.select(first)
 
     def _sequence_rows(self, nodes: list[tuple[str, Node]]) -> qt.QWidget:
         """A row for each assigned volume, and one more where a sequence can take another."""
         images, rows = self._logic.images, []
+        used = images.nodes()
+        has_spare = any(node not in used and not are_mixed([node, *used]) for _, node in nodes)
         for sequence in ("DCE", "T2WI", "DWI", "ADC"):
             assigned = images.assigned(sequence)
-            has_room = not assigned or (sequence in LABEL_FIELDS and len(nodes) > len(images.nodes()))
+            has_room = not assigned or (sequence in LABEL_FIELDS and has_spare)
             for index, node in enumerate([*assigned, None] if has_room else assigned):
                 choice = self._context.choice(f"{sequence}{index}", partial(self._assign, sequence, index))
                 choice.offer([("Add…" if index and node is None else "None", None), *nodes], node)

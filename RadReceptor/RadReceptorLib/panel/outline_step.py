@@ -1,6 +1,8 @@
 """The Outline step: from a click or a box to a corrected outline, for each reader."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import qt
@@ -14,7 +16,7 @@ from RadReceptorLib.scene.lesions import KIND_NAMES
 from RadReceptorLib.scene.volumes import Node
 from RadReceptorLogic.imaging.case import SequenceName
 
-PROMPTS = {"point": "Click inside the lesion.", "box": "Click two opposite corners of a box around the lesion."}
+PROMPTS = {"point": "Click inside {}.", "box": "Click two opposite corners of a box around {}."}
 SLIDER_STEPS = 100
 
 
@@ -25,11 +27,9 @@ class OutlineStep:
         self._context, logic = context, context.logic
         self._logic = logic
         self._lesion = context.choice("lesion", context.select)
-        self._kind = context.choice("kind", lambda kind: logic.lesions.set_kind(context.require_lesion(), kind))
+        self._kind = context.choice("kind", partial(self._change, logic.lesions.set_kind))
         self._kind.offer((name, kind) for kind, name in KIND_NAMES.items())
-        self._name = context.line_edit(
-            "lesionName", "Name", lambda name: logic.lesions.rename(context.require_lesion(), name)
-        )
+        self._name = context.line_edit("lesionName", "Name", partial(self._change, logic.lesions.rename))
         self._own = context.check_box(
             "own", "", lambda _: None, "Draw an outline that holds for this sequence in place of the main one"
         )
@@ -105,7 +105,20 @@ class OutlineStep:
         if views.background() is None:
             self._logic.lesions.show(self._logic.images.sequences()[0])
         self._context.picker.start(shape, lambda node: self._context.guarded(partial(self._outline, node))())
-        self._context.say(PROMPTS[shape])
+        lesion_id = self._to_fill()
+        if lesion_id is not None:
+            self._context.select(lesion_id, jump=False)
+        self._context.say(PROMPTS[shape].format(self._logic.lesions.name(lesion_id) if lesion_id else "the lesion"))
+
+    def _to_fill(self) -> str | None:
+        """The lesion that a new outline is for: the one at hand or the next empty one. None stands for a new one."""
+        empty, at_hand = self._logic.lesions.empty_ids(), self._context.lesion_id
+        return at_hand if at_hand in empty or self._own_sequence() else next(iter(empty), None)
+
+    def _change(self, change: Callable[[str, Any], None], value: Any) -> None:
+        """Undo restores names and kinds too, so their change is a step of its own, and never goes with a stroke."""
+        self._context.editor.remember()
+        change(self._context.require_lesion(), value)
 
     def _sequence(self) -> SequenceName | None:
         return self._logic.images.shown_sequence() or next(iter(self._logic.images.sequences()), None)
@@ -121,10 +134,10 @@ class OutlineStep:
         return sequence if sequence in own or self._own.isChecked() else None
 
     def _outline(self, markup: Node) -> None:
-        """Fill the lesion at hand if it is empty or the outline is a sequence's own; otherwise add a lesion."""
-        own, lesion_id = self._own_sequence(), self._context.lesion_id
-        if own is None and lesion_id and not segments.is_empty(self._logic.lesions.lesion(lesion_id).outline):
-            lesion_id = None
+        if not self._logic.lesions.ids():  # so that Undo has a state to come back to
+            self._logic.lesions.add()
+            self._logic.refresh()
+        own, lesion_id = self._own_sequence(), self._to_fill()
         self._context.editor.remember()
         is_box = markup.IsA("vtkMRMLMarkupsROINode")
         job = self._logic.outlining.outline(
@@ -164,6 +177,8 @@ class OutlineStep:
             self._logic.readings.finish()
         else:
             self._logic.readings.start(self._reader.property("text"))
+            for first in self._logic.lesions.ids()[:1]:
+                self._context.select(first, jump=False)
 
 
 def _size(outline: sitk.Image) -> str:

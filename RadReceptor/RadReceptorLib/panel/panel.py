@@ -14,9 +14,10 @@ from RadReceptorLib.panel.outline_step import OutlineStep
 from RadReceptorLib.panel.predict_step import PredictStep
 from RadReceptorLib.panel.study_step import StudyStep
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, label, row
-from RadReceptorLib.scene import segments, views, volumes
+from RadReceptorLib.scene import views, volumes
 from RadReceptorLib.scene.logic import Logic
 from RadReceptorLib.scene.state import NEWER
+from RadReceptorLogic.models.result import CaseResult
 
 INSTALL = (
     "RadReceptor computes with libraries that Slicer does not bundle, about 1 GB on disk. "
@@ -123,7 +124,7 @@ class Panel:
             return "Install", logic.install_libraries
         if picker.shape is not None:
             return "Stop outlining", picker.cancel
-        is_drawn = any(not segments.is_empty(logic.lesions.lesion(one).outline) for one in logic.lesions.ids())
+        is_drawn = logic.lesions.ids() != logic.lesions.empty_ids()
         is_undecided = (
             logic.lesions.segmentation is None and logic.settings.guess_outline and logic.lesions.candidates()
         )
@@ -143,14 +144,16 @@ class Panel:
         self._logic.maps.hide()
         self._logic.checks.hide_disagreement()
         job = self._logic.predict()
-        self.context.then(job, lambda _: self._reveal())
+        self.context.then(job, self._reveal)
         return job
 
-    def _reveal(self) -> None:
-        """Bring the lesion into view, since the prediction is drawn on it."""
+    def _reveal(self, result: CaseResult) -> None:
+        """Bring a lesion into view that has a prediction drawn on it, if possible the one at hand."""
         if views.background() is None:
             self._logic.lesions.show(self._logic.images.sequences()[0])
-        self._logic.lesions.jump_to(self.context.require_lesion())
+        at_hand = self.context.require_lesion()
+        told = [one["id"] for one in result["lesions"] if any(p["status"] != "withheld" for p in one["predictions"])]
+        self.context.select(told[0] if told and at_hand not in told else at_hand)
 
     def _loud_jobs(self) -> list[tuple[Any, Job[Any]]]:
         queues = (self._logic.jobs, self._logic.study_jobs)

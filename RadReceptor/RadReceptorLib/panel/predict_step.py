@@ -15,6 +15,7 @@ from RadReceptorLogic.models.result import CaseResult, LesionResult
 from RadReceptorLogic.resources import shipped
 
 STALE = "The outline, the images or the entries have changed, so the results no longer hold. Press Predict."
+OTHER_MODELS = "These results are of the former choice of models and protocol. Press Predict."
 PREVIEW = "Preview. Press Predict to check its stability and record it."
 
 
@@ -88,7 +89,8 @@ class PredictStep:
             return "Predictions are hidden until the blinded reading is finished."
         if result is None:
             return STALE if self._logic.predictions.is_stale else "Press Predict to apply the ticked models."
-        return "\n".join([PREVIEW] * result["preview"] + result["problems"])
+        notes = [PREVIEW] if result["preview"] else [OTHER_MODELS] * self._logic.predictions.was_asked_otherwise
+        return "\n".join(notes + result["problems"])
 
     def _model_boxes(self) -> qt.QWidget:
         boxes, ticked = [], self._logic.models.ticked()

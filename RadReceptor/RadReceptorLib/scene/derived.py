@@ -28,7 +28,7 @@ class DerivedNodes:
             node.SetAttribute(DERIVED, "true")
             node.SetHideFromEditors(not listed)
             node.SetSaveWithScene(False)
-            slicer.mrmlScene.AddNode(node)
+            _add_quietly(node)
             if node.IsA("vtkMRMLDisplayableNode"):
                 node.CreateDefaultDisplayNodes()
                 node.GetDisplayNode().SetSaveWithScene(False)
@@ -70,6 +70,16 @@ class DerivedNodes:
         legend.SetNumberOfLabels(len(colours))
         legend.SetSize(0.06 + 0.012 * max(map(len, colours)), 0.08 + 0.05 * len(colours))
         legend.SetPosition(0.96, 0.08)
+        legend.SetVisibility(len(colours) > 1)  # Slicer labels a single colour "(none)"
+
+
+def _add_quietly(node: Node) -> None:
+    """Slicer sends the next click to the newest markup, which would take it from the one that is being placed."""
+    selection = slicer.app.applicationLogic().GetSelectionNode()
+    class_name, node_id = selection.GetActivePlaceNodeClassName(), selection.GetActivePlaceNodeID()
+    slicer.mrmlScene.AddNode(node)
+    selection.SetActivePlaceNodeClassName(class_name)
+    selection.SetActivePlaceNodeID(node_id)
 
 
 def show_legend(node: Node, title: str) -> Any:

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-import slicer
-
 from RadReceptorLib.scene import views, volumes
+from RadReceptorLib.scene.origin import are_mixed, origin_of, origins_of
 from RadReceptorLib.scene.state import State
 from RadReceptorLib.scene.volumes import Node, read_attribute, write_attribute
 from RadReceptorLogic.errors import InputError
@@ -34,6 +33,12 @@ class Images:
     def nodes(self) -> list[Node]:
         return [node for sequence in self.sequences() for node in self.assigned(sequence)]
 
+    def of_this_case(self, nodes: list[Node]) -> list[Node]:
+        """Without the nodes that were opened with, or drawn on, other images than the assigned ones."""
+        assigned = self.nodes()
+        origins = {None, *origins_of(assigned)}
+        return [node for node in nodes if not assigned or origin_of(node) in origins]
+
     def assign(self, sequence: SequenceName, nodes: Node | Sequence[Node] | None) -> None:
         """Set a sequence's volumes: DCE phases with pre-contrast first, or one Sequence or MultiVolume node."""
         nodes = list(nodes) if isinstance(nodes, Sequence) else [nodes] if nodes else []
@@ -50,8 +55,8 @@ class Images:
 
     def guess(self) -> None:
         """Assign the loaded volumes by their names, now and whenever they change. What is in doubt stays open."""
-        nodes = volumes.image_nodes()
-        if len(_patients(nodes)) > 1:
+        nodes = self.of_this_case(volumes.image_nodes())
+        if are_mixed(nodes):
             nodes = []
         if nodes or self._state.node:
             self._state.update(guess_images=True)
@@ -63,8 +68,8 @@ class Images:
 
     def series(self) -> dict[SequenceName, Series]:
         """The assigned images as plain values, with `Volume`s for frames."""
-        if len(_patients(self.nodes())) > 1:
-            raise InputError("The assigned images belong to different patients. Assign one patient's, under Images.")
+        if are_mixed(self.nodes()):
+            raise InputError("The assigned images belong to different patients or studies. Assign one's, under Images.")
         return {sequence: self._series(sequence, self.labels(sequence)) for sequence in self.sequences()}
 
     def _series(self, sequence: SequenceName, labels: Numbers) -> Series:
@@ -96,11 +101,13 @@ class Images:
         return bool(nodes) and all(read_attribute(node, "Synthetic") for node in nodes)
 
     def fact(self, name: str, default: Any) -> Any:
-        """Something entered about the patient. It is kept on the first image, and so stays with that patient."""
+        """Something entered about the patient. It is kept on the images, and so stays with that patient."""
         return read_attribute(self.nodes()[0], name, default) if self.sequences() else default
 
     def set_fact(self, name: str, value: Any) -> None:
-        write_attribute(self.require()[0], name, value)
+        self.require()
+        for node in self.assigned(self.sequences()[0]):  # every phase, since their order may be corrected later
+            write_attribute(node, name, value)
         self._state.changed.emit()
 
     def require(self) -> list[Node]:
@@ -151,10 +158,3 @@ def _are_one_series(nodes: list[Node]) -> bool:
     names = {node.GetName() for node in nodes}
     grids = {(node.GetImageData().GetDimensions(), *(round(x, 1) for x in node.GetOrigin())) for node in nodes}
     return len(grids) == 1 and len(names) == len(nodes) and sum(f"{name}_1" in names for name in names) < 2
-
-
-def _patients(nodes: list[Node]) -> set[Any]:
-    """The patients of those volumes that came from Slicer's DICOM database."""
-    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
-    items = (tree.GetItemByDataNode(shown) for node in nodes if (shown := volumes.shown_node(node)))
-    return {tree.GetItemAncestorAtLevel(item, "Patient") for item in items if item} - {0}

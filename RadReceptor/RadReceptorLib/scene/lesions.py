@@ -1,5 +1,7 @@
 """The lesions of the chosen segmentation: their outlines, kinds and review."""
 
+import itertools
+import re
 from datetime import datetime
 
 import SimpleITK as sitk
@@ -7,6 +9,7 @@ import SimpleITK as sitk
 from RadReceptorLib.scene import segments, views, volumes
 from RadReceptorLib.scene.fingerprint import outline_digest
 from RadReceptorLib.scene.images import Images
+from RadReceptorLib.scene.origin import are_mixed, mark, origin_of
 from RadReceptorLib.scene.state import State
 from RadReceptorLib.scene.volumes import Node, read_attribute, write_attribute
 from RadReceptorLogic.errors import InputError
@@ -27,10 +30,10 @@ class Lesions:
         return next(iter(self._state.nodes("Segmentation")), None)
 
     def candidates(self) -> list[Node]:
-        """What `choose` takes: segmentations, label maps, and volumes that are named like a mask."""
+        """What `choose` takes: the case's segmentations, label maps, and volumes that are named like a mask."""
         found = [node for node in volumes.nodes_of("vtkMRMLSegmentationNode") if not read_attribute(node, "Sequence")]
         masks = [node for node in volumes.nodes_of("vtkMRMLScalarVolumeNode") if is_mask(node.GetName() or "")]
-        return found + volumes.nodes_of("vtkMRMLLabelMapVolumeNode") + masks
+        return self._images.of_this_case(found + volumes.nodes_of("vtkMRMLLabelMapVolumeNode") + masks)
 
     def choose(self, node: Node | None) -> None:
         """Work on this segmentation. A label map is copied into a new one, a lesion for each label."""
@@ -39,6 +42,14 @@ class Lesions:
             node = self.create(f"{node.GetName()} outline", found, node)
         self._state.update(guess_outline=False)
         self._state.set_nodes("Segmentation", [node] if node else [])
+
+    def switch_to(self, node: Node | None) -> None:
+        """Choose a segmentation, and show it in place of the former."""
+        for former in filter(None, [self.segmentation, *self.own_nodes().values()]):
+            former.SetDisplayVisibility(False)
+        self.choose(node)
+        if self.segmentation is not None:
+            self.segmentation.SetDisplayVisibility(True)
 
     def guess(self) -> None:
         """Take the scene's segmentation if there is just one. Among several, the user chooses."""
@@ -49,7 +60,8 @@ class Lesions:
     def create(self, name: str, lesions: tuple[Lesion, ...] = (), reference: Node | None = None) -> Node:
         """A new segmentation of these lesions. It is not chosen."""
         drawn = next((lesion.outline for lesion in lesions if not segments.is_empty(lesion.outline)), None)
-        node = segments.new_segmentation(name, reference or self._images.reference(), drawn)
+        reference = reference or self._images.reference()
+        node = mark(segments.new_segmentation(name, reference, drawn), origin_of(reference))
         for lesion in lesions:
             node.GetSegmentation().AddEmptySegment(lesion.id, lesion.name, segments.OUTLINE_COLOUR)
             segments.write_tag(node, lesion.id, "Kind", lesion.kind)
@@ -64,6 +76,11 @@ class Lesions:
         if self.candidates():
             raise InputError("No segmentation is chosen. Choose the one that holds the lesion, under Images.")
         raise InputError("There is no lesion yet. Outline one, or load a segmentation.")
+
+    def require_of_this_case(self) -> None:
+        node = self.require()
+        if not self._images.of_this_case([node]) or are_mixed([node, *self._images.nodes()]):
+            raise InputError("The chosen segmentation was made on another case. Choose this case's, under Images.")
 
     def ids(self) -> list[str]:
         return segments.segment_ids(self.segmentation)
@@ -80,7 +97,11 @@ class Lesions:
         segments.segment(self.require(), lesion_id).SetName(name.strip())
 
     def set_kind(self, lesion_id: str, kind: LesionKind) -> None:
-        segments.write_tag(self.require(), lesion_id, "Kind", _checked(kind))
+        """Set the kind. A name such as "Tumour 2" follows it."""
+        former = self.kind(lesion_id)
+        if _checked(kind) != former and re.fullmatch(rf"{KIND_NAMES[former]} \d+", self.name(lesion_id)):
+            self.rename(lesion_id, self._free_name(kind))
+        segments.write_tag(self.require(), lesion_id, "Kind", kind)
         self._state.changed.emit()
 
     def add(self, kind: LesionKind = "tumour") -> str:
@@ -88,10 +109,17 @@ class Lesions:
         kind = _checked(kind)
         if self.segmentation is None:
             self.choose(self.create("Lesions"))
-        name = f"{KIND_NAMES[kind]} {1 + sum(self.kind(other) == kind for other in self.ids())}"
-        lesion_id = self.require().GetSegmentation().AddEmptySegment("", name, segments.OUTLINE_COLOUR)
+        lesion_id = self.require().GetSegmentation().AddEmptySegment("", self._free_name(kind), segments.OUTLINE_COLOUR)
         self.set_kind(lesion_id, kind)
         return lesion_id
+
+    def _free_name(self, kind: LesionKind) -> str:
+        numbers = itertools.count(1 + sum(self.kind(other) == kind for other in self.ids()))
+        taken = set(map(self.name, self.ids()))
+        return next(name for number in numbers if (name := f"{KIND_NAMES[kind]} {number}") not in taken)
+
+    def empty_ids(self) -> list[str]:
+        return [one for one in self.ids() if segments.is_empty(segments.read_outline(self.require(), one))]
 
     def remove(self, lesion_id: str) -> None:
         for node in [*self.own_nodes().values(), self.require()]:

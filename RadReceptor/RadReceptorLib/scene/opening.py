@@ -10,6 +10,7 @@ from RadReceptorLib.jobs.queue import Job, JobQueue, Request, Steps
 from RadReceptorLib.scene import views, volumes
 from RadReceptorLib.scene.images import Images
 from RadReceptorLib.scene.lesions import Lesions
+from RadReceptorLib.scene.origin import Origin, mark, new_origin, origin_of
 from RadReceptorLib.scene.readings import Readings
 from RadReceptorLib.scene.state import State
 from RadReceptorLib.scene.volumes import Node, write_attribute
@@ -68,8 +69,9 @@ class Opening:
             yield from self._add(**opened, folder=folder)
             return
         former = self._images.nodes()
+        origin = origin_of(former[0]) if former else None
         facts = {name: self._images.fact(name, None) for name in ("Clinical", "Biopsy", "Site", "CaseID")}
-        yield from self._add(**opened, folder=folder, kept=self._lesions.segmentation)
+        yield from self._add(**opened, folder=folder, kept=self._lesions.segmentation, origin=origin)
         for name, value in facts.items() if self._images.sequences() else ():
             self._images.set_fact(name, value)
         for node in former:
@@ -78,7 +80,7 @@ class Opening:
     def _files(self, paths: Sequence[PathLike]) -> Steps[None]:
         opened = yield Request("opening.files", paths=list(paths), at_hand=Case(self._images.series()))
         if opened["case"].series or opened["unnamed"]:
-            yield from self._add(**opened)
+            yield from self._add(**opened, origin=new_origin(is_whole_study=False))
         else:
             self._readings.require_unblinded()
             self._add_lesions(opened["case"].lesions, opened["masks"], self._images.reference())
@@ -94,21 +96,25 @@ class Opening:
         series: Sequence[dict[str, Any]] = (),
         folder: PathLike | None = None,
         kept: Node | None = None,
+        origin: Origin | None = None,
     ) -> Steps[None]:
         """Add the volumes one at a time, and then, in one go, make them the case at hand."""
         self._readings.require_unblinded()
         self._state.update(guess_images=False, guess_outline=False)
+        origin = origin or new_origin(is_whole_study=True)
         added: dict[SequenceName, list[Node]] = {sequence: [] for sequence in SEQUENCES}
         for sequence, one in case.series.items():
             frames: Any = one.frames
             window = volumes.grey_window(frames)
             for index, frame in enumerate(frames):
                 yield
-                added[sequence].append(_add_frame(frame, sequence, one, index, window, case.synthetic))
+                node = mark(_add_frame(frame, sequence, one, index, window, case.synthetic), origin)
+                node.SetName(origin.title(node.GetName()))
+                added[sequence].append(node)
         others = []
         for name, frame in (unnamed or {}).items():
             yield
-            others.append(volumes.add_volume(frame, name, volumes.grey_window([frame])))
+            others.append(mark(volumes.add_volume(frame, origin.title(name), volumes.grey_window([frame])), origin))
         yield
 
         for sequence, nodes in added.items():
@@ -130,7 +136,7 @@ class Opening:
             self._lesions.create(name, tuple(found), reference).SetDisplayVisibility(False)
         if not lesions:
             return
-        self._lesions.choose(self._lesions.create("Lesions", lesions, reference))
+        self._lesions.switch_to(self._lesions.create("Lesions", lesions, reference))
         for index in range(max(len(lesion.other_readings) for lesion in lesions)):
             read = [
                 replace(lesion, outline=lesion.other_readings[index], own_outlines={})
@@ -154,9 +160,7 @@ def _add_frame(
     elif sequence == "DWI":
         name += f" b{labels[index]:g}" if labels else f" {index + 1}"
         window = volumes.grey_window([frame])
-    node = volumes.add_volume(
-        frame, slicer.mrmlScene.GenerateUniqueName(f"Phantom {name}" if synthetic else name), window
-    )
+    node = volumes.add_volume(frame, f"Phantom {name}" if synthetic else name, window)
     write_attribute(node, f"{sequence}Labels", [labels[index]] if labels else None)
     write_attribute(node, "Synthetic", synthetic or None)
     write_attribute(node, "Computed", is_computed or None)

@@ -80,6 +80,8 @@ class Outlining:
         return (yield from self._grow(replace(self._last, sensitivity=sensitivity)))
 
     def _grow(self, seed: _Seed) -> Steps[str]:
+        if self._lesions.segmentation is not None:
+            self._lesions.require_of_this_case()
         before = self._target(seed)
         outline = yield Request(
             "outlines.outline",
@@ -90,7 +92,7 @@ class Outlining:
         )
         if self._target(seed) != before:
             raise InputError(CHANGED)
-        if seed.lesion_id is None:
+        if seed.own is None and seed.lesion_id in (None, *self._lesions.empty_ids()):
             self._refuse_a_second_copy(outline)
         lesion_id = seed.lesion_id or self._lesions.add(seed.kind)
         self._lesions.set_outline(lesion_id, outline, seed.own)

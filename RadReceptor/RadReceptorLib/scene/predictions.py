@@ -38,7 +38,7 @@ class Predictions:
         )
         self._snapshots.require_unchanged(digest)
         self._preview = None
-        self._state.store("result", {"digest": digest, "result": result})
+        self._state.store("result", {"digest": digest, "result": result, "asked": [settings.models, settings.protocol]})
         return self._as_reviewed(result)
 
     def follow_edits(self) -> None:
@@ -89,6 +89,12 @@ class Predictions:
     def is_stale(self) -> bool:
         had_one = self._recorded() is not None or self._preview is not None
         return had_one and not self._readings.blinded and self.current() is None
+
+    @property
+    def was_asked_otherwise(self) -> bool:
+        """Whether other models are ticked, or another protocol is chosen, than for the recorded result."""
+        asked, settings = (self._recorded() or {}).get("asked"), self._state.settings
+        return asked is not None and asked != [settings.models, settings.protocol]
 
     def require_recorded(self) -> CaseResult:
         self._readings.require_unblinded()

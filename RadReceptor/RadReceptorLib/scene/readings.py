@@ -107,9 +107,16 @@ class Readings:
                 for other in ([] if node == chosen else segments.segment_ids(node))
             }
             match = max(shared, key=shared.__getitem__) if any(shared.values()) else lesion_id
-            if match in segments.segment_ids(node) and not segments.is_empty(segments.read_outline(node, match)):
+            if match not in segments.segment_ids(node) or segments.is_empty(segments.read_outline(node, match)):
+                continue
+            if node == chosen or shared[match] or not self._lies_on_a_lesion(node, match):
                 found.append((node, self._lesions.lesion(match, node)))
         return found
+
+    def _lies_on_a_lesion(self, reading: Node, segment_id: str) -> bool:
+        """Separate files reuse IDs such as "Segment_1", so an ID does not pair a segment on another lesion."""
+        outline = segments.read_outline(reading, segment_id)
+        return any(segments.shared_voxels(self._lesions.lesion(one).outline, outline) for one in self._lesions.ids())
 
     def with_others(self, lesion_id: str) -> Lesion:
         """A lesion of the chosen segmentation, with its other readings."""

@@ -33,7 +33,7 @@ class Snapshots:
 
     def case(self) -> Case:
         case = self.images_only()
-        self._lesions.require()
+        self._lesions.require_of_this_case()
         if not self._lesions.ids():
             raise InputError("The chosen segmentation has no lesion. Outline one first.")
         return replace(case, lesions=tuple(map(self._readings.with_others, self._lesions.ids())))

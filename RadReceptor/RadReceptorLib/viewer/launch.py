@@ -83,10 +83,10 @@ def show(case: Case | None, folder: str | None = None, predict: bool = False, sc
             job = window.panel.predict()
             if screenshot is not None:
                 job.result()
-        if screenshot is None:
-            QtWidgets.QApplication.exec()
-        else:
+        if screenshot is not None:
             with replacing(screenshot) as scratch:
                 window.screenshot(scratch)
+        elif window.isVisible():  # it may have been closed while the case was opening
+            QtWidgets.QApplication.exec()
     finally:
         window.logic.close()

@@ -1,6 +1,6 @@
 """A widget that shows what VTK draws offscreen, and hands the mouse to Slicer's own interactor styles."""
 
-import itertools
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,39 @@ import vtk
 from PySide6 import QtCore, QtGui, QtWidgets
 from vtk.util.numpy_support import vtk_to_numpy
 
+from RadReceptorLib.jobs.timers import single_shot_timer
+
 Qt = QtCore.Qt
 BUTTONS = {
     Qt.MouseButton.LeftButton: "Left",
     Qt.MouseButton.MiddleButton: "Middle",
     Qt.MouseButton.RightButton: "Right",
 }
-_delays_ms = itertools.cycle((120, 160, 200, 240))
+FIRST_TURN_MS, NEXT_TURN_MS = 120, 10
+
+
+class Turns:
+    """Draws waiting views one at a time, so that the window answers in between."""
+
+    def __init__(self) -> None:
+        self._waiting: list[RenderView] = []
+        self._timer = single_shot_timer(self._draw_next)
+
+    def add(self, view: "RenderView") -> None:
+        if not self._waiting:
+            self._timer.start(FIRST_TURN_MS)
+        if view not in self._waiting:
+            self._waiting.append(view)
+
+    def _draw_next(self) -> None:
+        view = self._waiting.pop(0)
+        if view.isVisible():
+            view.pixels()
+        if self._waiting:
+            self._timer.start(NEXT_TURN_MS)
+
+
+_turns = cache(Turns)
 
 
 class RenderView(QtWidgets.QWidget):
@@ -34,9 +60,8 @@ class RenderView(QtWidgets.QWidget):
         self.interactor = vtk.vtkGenericRenderWindowInteractor()
         self.interactor.SetRenderWindow(self.render_window)
         self.interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
-        self._frame: np.ndarray | None = None
-        self._later = QtCore.QTimer(self, singleShot=True, interval=next(_delays_ms))
-        self._later.timeout.connect(self.update)
+        self._frame = np.zeros((1, 1, 3), np.uint8)
+        self._is_current = False
 
     def manage(self, node: Any, factory: Any, managers: tuple[str, ...], style: Any) -> None:
         """Attach the displayable managers that draw the scene's nodes in the view of `node`."""
@@ -56,11 +81,10 @@ class RenderView(QtWidgets.QWidget):
 
     def invalidate(self, *_: Any) -> None:
         """The view under the mouse is drawn again at once, and the others in turn, so that no stroke waits for them."""
-        self._frame = None
+        self._is_current = False
         if self.underMouse():
             self.update()
-        elif not self._later.isActive():
-            self._later.start()
+        _turns().add(self)
 
     def before_render(self) -> None:
         """Bring the view's own actors up to date."""
@@ -70,17 +94,20 @@ class RenderView(QtWidgets.QWidget):
 
     def pixels(self) -> np.ndarray:
         """The view as rows x columns x RGB, top row first."""
-        if self._frame is None:
+        if not self._is_current:
             self.before_render()
             self.render_window.Render()
             width, height = self.render_window.GetSize()
             data = vtk.vtkUnsignedCharArray()
             self.render_window.GetPixelData(0, 0, width - 1, height - 1, 0, data, 0)
             self._frame = vtk_to_numpy(data).reshape(height, width, 3)[::-1].copy()
+            self._is_current = True
+            self.update()
         return self._frame
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
-        rgb = self.pixels()
+        is_resized = self._frame.shape[:2] != (self.height(), self.width())
+        rgb = self.pixels() if self.underMouse() or is_resized else self._frame
         image = QtGui.QImage(rgb.data, rgb.shape[1], rgb.shape[0], rgb.strides[0], QtGui.QImage.Format.Format_RGB888)
         with QtGui.QPainter(self) as painter:
             painter.drawImage(self.rect(), image)

@@ -67,6 +67,8 @@ class Window(QtWidgets.QMainWindow):
         loop = QtCore.QEventLoop()
         QtCore.QTimer.singleShot(SURFACE_DELAY_MS + 100, loop.quit)
         loop.exec()
+        for view in self._views:
+            view.pixels()
         if not self.grab().save(str(path), "PNG"):
             raise InputError("The picture could not be saved. Check the folder's rights and free space.")
 
