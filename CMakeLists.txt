@@ -181,7 +181,11 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/reports/key_slices.py
     RadReceptorLogic/reports/map_style.py
     RadReceptorLogic/reports/study/__init__.py
-    RadReceptorLogic/reports/study/analyses.py
+    RadReceptorLogic/reports/study/analyses/__init__.py
+    RadReceptorLogic/reports/study/analyses/holdout.py
+    RadReceptorLogic/reports/study/analyses/normalisers.py
+    RadReceptorLogic/reports/study/analyses/signatures.py
+    RadReceptorLogic/reports/study/analyses/splits.py
     RadReceptorLogic/reports/study/checklists.py
     RadReceptorLogic/reports/study/document.py
     RadReceptorLogic/reports/study/drawing.py
@@ -214,7 +218,9 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/study/estimators.py
     RadReceptorLogic/study/expression.py
     RadReceptorLogic/study/harmonisation.py
+    RadReceptorLogic/study/label_copies.py
     RadReceptorLogic/study/labels.py
+    RadReceptorLogic/study/outputs.py
     RadReceptorLogic/study/parallel.py
     RadReceptorLogic/study/preprocessing.py
     RadReceptorLogic/study/procedure.py
@@ -231,6 +237,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/study/study.py
     RadReceptorLogic/study/study_table.py
     RadReceptorLogic/study/table_sources.py
+    RadReceptorLogic/study/table_text.py
     RadReceptorLogic/study/tables.py
     RadReceptorLogic/study/training.py
     RadReceptorLogic/study/univariate.py

@@ -11,6 +11,7 @@ from RadReceptorLogic.reports.study.document import write_document
 from RadReceptorLogic.reports.study.genomics import genomics_report
 from RadReceptorLogic.study.columns import TableOptions
 from RadReceptorLogic.study.expression import differential_expression, primary_tumours, read_counts
+from RadReceptorLogic.study.outputs import check_study_folder
 from RadReceptorLogic.study.radiogenomics import study_receptor
 from RadReceptorLogic.study.study_table import read_study_table
 
@@ -24,10 +25,12 @@ def radiogenomics(
     normal: PathLike,
     labels: PathLike | None = None,
     *,
+    replace: bool = False,
     progress: Progress = silent,
     **table_options: Any,
 ) -> dict[str, Any]:
     """Write report.html, figures and tables into `out`. `table_options` are the fields of `TableOptions`."""
+    check_study_folder(Path(out), replace)
     progress(0, "Reading the tables")
     tables = [read_study_table(table, id_column, target, labels, TableOptions(**table_options)) for target in targets]
     all_tumours = read_counts(tumour, "the tumour counts")

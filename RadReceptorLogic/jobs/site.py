@@ -1,8 +1,7 @@
 """Validating a model on a site's labelled table, or recalibrating it to that site. Both write a new model file."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from RadReceptorLogic.models.schema import Model, usual_target
 from RadReceptorLogic.models.verdict import status_of
 from RadReceptorLogic.progress import Progress, silent
 from RadReceptorLogic.study.labels import label_rows
+from RadReceptorLogic.study.outputs import check_model_file
 from RadReceptorLogic.study.site_fitting import SiteCases, recalibrated, validated
 from RadReceptorLogic.study.site_table import site_cases
 from RadReceptorLogic.study.table_sources import read_sources
@@ -38,7 +38,7 @@ def validate(
     """Add the model's performance on the table to its card. Its scores stay as they are.
 
     The options are `cohort` (its name on the card), `site` (for a model that corrects for sites), `columns` (the
-    table's name for an input), `labels_id`, `cutoff`, `positive` and `progress`.
+    table's name for an input), `labels_id`, `cutoff`, `positive`, `replace` (an earlier model at `out`) and `progress`.
     """
     return _update(validated, model, table, out, id_column, target, labels, **options)
 
@@ -68,6 +68,7 @@ def _update(
     cohort: str = DEFAULT_COHORT,
     site: str | None = None,
     columns: Mapping[str, str] | None = None,
+    replace: bool = False,
     progress: Progress = silent,
     **label_options: Any,
 ) -> dict[str, Any]:
@@ -76,12 +77,12 @@ def _update(
     progress(0.0, "Reading the table")
     model, table, (sources, synthetic) = load_model(name), read_table(path, id_column), read_sources(path)
     _check_match(model, target, measured_on_patients=bool(sources) and not synthetic)
-    _check_destination(out)
+    check_model_file(out, replace)
     labelled = label_rows(table, id_column, target, labels, **label_options)
     cases, notes = site_cases(model, table, id_column, labelled, sources, columns or {})
 
     progress(0.3, "Validating")
-    cases = replace(cases, name=cohort.strip(), site=site)
+    cases = dataclasses.replace(cases, name=cohort.strip(), site=site)
     updated = step(model, cases)
     notes += _range_notes(updated, cases)
     if synthetic and not model.synthetic:
@@ -99,17 +100,6 @@ def _check_match(model: Model, target: str, measured_on_patients: bool) -> None:
     given = usual_target(target[:200] or "?").name
     if given != model.target.name and given in RECEPTORS and model.target.name in RECEPTORS:
         raise InputError(f"The model predicts {model.target.name}, but the labels are {given}. Choose another column.")
-
-
-def _check_destination(out: PathLike) -> None:
-    """Only a model may be overwritten: a slip of the hand must not cost the table or the labels."""
-    if Path(out).exists():
-        try:
-            load_model(Path(out))
-        except InputError:
-            raise InputError(
-                "The output exists and is not a model file. Give a new file name ending in .json."
-            ) from None
 
 
 def _range_notes(model: Model, cases: SiteCases) -> list[str]:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from RadReceptorLogic import __version__
-from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.agreement.icc import DEFAULT_CUTOFF
 from RadReceptorLogic.files import PathLike, write_json
 from RadReceptorLogic.models.model import save_model
 from RadReceptorLogic.progress import Progress, silent
@@ -13,7 +13,8 @@ from RadReceptorLogic.reports.study.methods import candidate_text
 from RadReceptorLogic.reports.study.report import findings, study_report
 from RadReceptorLogic.study.analyses.normalisers import NormaliserStudy
 from RadReceptorLogic.study.columns import TableOptions
-from RadReceptorLogic.study.recipe import Recipe, load_recipe
+from RadReceptorLogic.study.outputs import check_study_folder
+from RadReceptorLogic.study.recipe import Recipe, SplitAnalysis, load_recipe
 from RadReceptorLogic.study.study import Study, run_study
 from RadReceptorLogic.study.study_table import read_study_table
 from RadReceptorLogic.study.tables import read_table
@@ -34,16 +35,19 @@ def train(
     seed: int = 0,
     jobs: int | None = None,
     population: str | None = None,
+    replace: bool = False,
     progress: Progress = silent,
     **table_options: Any,
 ) -> dict[str, Any]:
     """Write model.json, report.html, summary.json, figures and tables into `out`, and return the summary.
 
-    `table_options` are the fields of `TableOptions`. Nothing is written until the study has finished.
+    `table_options` are the fields of `TableOptions`. Nothing is written until the study has finished, and an earlier
+    study only gives way to `replace`.
     """
     folder, loaded = Path(out), load_recipe(recipe)
-    if folder.is_file():
-        raise InputError("The output must be a folder, but is a file. Choose another name.")
+    check_study_folder(folder, replace)
+    if table_options.get("icc") and loaded.minimum_icc is None and not isinstance(loaded.analysis, SplitAnalysis):
+        loaded = loaded.changed(minimum_icc=DEFAULT_CUTOFF)
     progress(0, "Reading the table")
     rows = read_study_table(table, id_column, target, labels, TableOptions(**table_options), loaded.lesion_kind)
     rows.data.require_enough_patients()
@@ -58,6 +62,7 @@ def train(
     )
     progress(FITTING_SHARE, "Writing the report")
     report, summary = study_report(study), _summary(study)
+    check_study_folder(folder, replace)  # Another run may have finished meanwhile.
     save_model(study.model, folder / "model.json")
     write_document(report, folder, "study")
     write_json(folder / "summary.json", summary)

@@ -12,10 +12,13 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import LesionKind, SequenceName
 from RadReceptorLogic.study.clinical_columns import CLINICAL_PREFIX
+from RadReceptorLogic.study.label_copies import gives_label_away
 from RadReceptorLogic.study.tables import find_column, folded, meant_as_numbers, numeric_columns
 from RadReceptorLogic.study.univariate import is_coded
 
 EITHER = "the table or the label sheet"
+CHOSEN_BY_USER = EXCLUDED, NOT_ASKED_FOR = "excluded", "not asked for"
+LABEL_COPY = "gives the label away"
 RADIOMIC_NAME = re.compile(
     r"_(shape|shape2d|firstorder|glcm|gldm|glrlm|glszm|ngtdm)_|(^|\.|\()([kegms]\d|t\d\d?)\)?$|^clinical\."
 )
@@ -70,7 +73,12 @@ class Roles:
 
 
 def assign_roles(
-    table: pd.DataFrame, own_columns: Iterable[str], target: str, source_keys: Collection[str], options: TableOptions
+    table: pd.DataFrame,
+    own_columns: Iterable[str],
+    target: str,
+    labels: np.ndarray,
+    source_keys: Collection[str],
+    options: TableOptions,
 ) -> Roles:
     """`table` has the label sheet's columns too, but neither ID nor target. Features come from its own alone."""
     site = options.site and find_column(table, options.site, EITHER)
@@ -81,9 +89,13 @@ def assign_roles(
     taken = {site, *clinical, *excluded}
     candidates = table[[name for name in own_columns if name in table and name not in taken]]
     features, left_out = choose_features(candidates, target, source_keys, options.features)
+    measured = {volume, *(name for name in table if _is_measured(name, source_keys, options))}
+    copies = [name for name in (*features, *clinical) if gives_label_away(table[name], labels, name in measured)]
+    features, clinical = ([name for name in names if name not in copies] for names in (features, clinical))
+    left_out |= dict.fromkeys(copies, LABEL_COPY)
     if not features and not clinical:
         raise InputError("The table has no column of numbers that looks like a feature. Name them with --feature.")
-    return Roles(features, clinical, volume, site, left_out | dict.fromkeys(excluded, "excluded"))
+    return Roles(features, clinical, volume, site, left_out | dict.fromkeys(excluded, EXCLUDED))
 
 
 def choose_features(
@@ -92,7 +104,7 @@ def choose_features(
     """The feature columns, and the reason why each other column is none. `wanted` overrides the choice."""
     if wanted:
         chosen = set(matching(table, wanted))
-        reasons = {name: "not asked for" for name in table if name not in chosen}
+        reasons = {name: NOT_ASKED_FOR for name in table if name not in chosen}
     elif source_keys:
         reasons = {name: "not measured by batch" for name in table if name.partition(".")[0] not in source_keys}
     else:
@@ -130,6 +142,16 @@ def voxel_counts(table: pd.DataFrame) -> np.ndarray | None:
         if energy is not None and total is not None:
             return (numeric[f"{prefix}shape_voxelvolume"] * energy / total).round().to_numpy()
     return None
+
+
+def _is_measured(name: str, source_keys: Collection[str], options: TableOptions) -> bool:
+    """Whether `batch`, the column's name or the user vouches for it. A pattern with * vouches for nothing."""
+    return (
+        name.partition(".")[0] in source_keys
+        or bool(RADIOMIC_NAME.search(folded(name)))
+        or folded(name) in map(folded, (*options.features, *options.clinical))
+        or any(map(MEASUREMENT_WORD.fullmatch, _words(name)))
+    )
 
 
 def _doubt(name: str, column: pd.Series, target: str) -> str | None:

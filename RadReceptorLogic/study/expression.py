@@ -54,7 +54,7 @@ def differential_expression(tumour: pd.DataFrame, normal: pd.DataFrame) -> Expre
     try:
         import edgepython as edger
     except ImportError:
-        raise InputError("Radiogenomics needs edgePython. Install it: pip install 'radreceptor[genomics]'.") from None
+        raise InputError('Radiogenomics needs edgePython. In the checkout, run: pip install ".[genomics]"') from None
 
     counts = pd.concat([tumour, normal], axis=1, join="inner")
     n_tumour, n_normal = tumour.shape[1], normal.shape[1]

@@ -3,10 +3,11 @@
 Validation repeats all of this in each of its folds.
 """
 
+import copy
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -74,10 +75,15 @@ class Search:
             for grid in recipe.classifiers
             for setting in grid.settings()
         ]
-        self.scores = np.empty((len(self.candidates), len(data.labels)))
-        for train, test in patient_folds(data.labels, data.patients, recipe.tuning.folds, random):
-            stages = fit_stages(recipe, data.rows(train), random) if recipe.tuning.reselect else self.stages
-            self._score_fold(stages, train, test)
+        self._random = random
+        self._score_candidates()
+
+    def resampled(self, method: str) -> Self:
+        """The search under another resampling. That follows the selection, which is therefore not repeated."""
+        other = copy.copy(self)
+        other.recipe = self.recipe.changed(resampling=method)
+        other._score_candidates()
+        return other
 
     def best(self, among: Iterable[int] | None = None) -> int:
         """The candidate with the highest AUC, and of equal ones, that with the fewest features."""
@@ -123,6 +129,13 @@ class Search:
         """Better than chance, and than the first in a one-sided DeLong test with Bonferroni's correction."""
         test = statistics.compare_aucs(self.data.labels, self.scores[index], self.scores[first], self.data.patients)
         return test.z > 0 and test.p / 2 < SIGNIFICANT / n_rivals and _beats_chance(self.data, self.scores[index])
+
+    def _score_candidates(self) -> None:
+        recipe, data, random = self.recipe, self.data, copy.deepcopy(self._random)
+        self.scores = np.empty((len(self.candidates), len(data.labels)))
+        for train, test in patient_folds(data.labels, data.patients, recipe.tuning.folds, random):
+            stages = fit_stages(recipe, data.rows(train), random) if recipe.tuning.reselect else self.stages
+            self._score_fold(stages, train, test)
 
     def _score_fold(self, stages: Mapping[NormaliserKind, Stage], train: np.ndarray, test: np.ndarray) -> None:
         ranked = {kind: stage.apply(self.data) for kind, stage in stages.items()}

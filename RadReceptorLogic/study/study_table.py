@@ -12,12 +12,12 @@ from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.study.clinical_columns import CLINICAL_PREFIX, encode_clinical
-from RadReceptorLogic.study.columns import EITHER, TableOptions, assign_roles, voxel_counts
+from RadReceptorLogic.study.columns import EITHER, LABEL_COPY, TableOptions, assign_roles, voxel_counts
 from RadReceptorLogic.study.dataset import Dataset
 from RadReceptorLogic.study.duplicates import find_duplicates
 from RadReceptorLogic.study.labels import label_rows
 from RadReceptorLogic.study.table_sources import read_sources
-from RadReceptorLogic.study.tables import find_column, folded, numbers, read_table
+from RadReceptorLogic.study.tables import folded, numbers, read_table
 
 FEWEST_ROWS_A_SITE = 5
 LARGEST_VALUE = 1e30
@@ -62,7 +62,12 @@ def read_study_table(
     ids, answers = table.pop(id_column), labelled.values.dropna().to_numpy(int)
     table = table.drop(columns=[name for name in table if folded(name) == folded(target)])
 
-    roles = assign_roles(table, whole.columns, target, sources, options)
+    roles = assign_roles(table, whole.columns, target, answers, sources, options)
+    notes += [
+        f"{name!r} {why}, and is left out. If it is a true measurement, name it with --feature."
+        for name, why in roles.left_out.items()
+        if why == LABEL_COPY
+    ]
     icc = _iccs(options.icc or (beside if sources and beside.is_file() else None), roles.features, notes)
     names = {name: name for name in roles.features}
     if options.sequence or options.protocol:
@@ -136,21 +141,25 @@ def _of_one_kind(
 
 
 def _iccs(path: PathLike | None, features: list[str], notes: list[str]) -> np.ndarray | None:
-    """Each feature's ICC. A table without an `icc` column is a list of the stable features."""
+    """Each feature's ICC, from the column `icc` or else the lowest of all columns. Names alone list the stable ones."""
     if path is None:
         return None
     role = "the ICC table"
     table = read_table(path, "feature", role=role)
-    values = (
-        np.ones(len(table)) if table.shape[1] == 1 else numbers(table, [find_column(table, "icc", role)], role)[:, 0]
-    )
-    known = dict(zip(table["feature"].map(folded), values, strict=True))
-    n_absent = sum(folded(name) not in known for name in features)
+    names = table.pop("feature").map(_spelling)
+    columns = [name for name in table if folded(name) == "icc"] or list(table)
+    values = numbers(table, columns, role)
+    if (values > 1 + 1e-6).any():
+        raise InputError("The ICC table has values above 1. Name the column of ICCs 'icc', and give no percentages.")
+    if len(columns) > 1:
+        notes.append(f"Each feature's ICC is the lowest of the ICC table's {len(columns)} columns.")
+    known = dict(zip(names, values.min(axis=1, initial=1), strict=True))
+    n_absent = sum(_spelling(name) not in known for name in features)
     if n_absent == len(features):
         raise InputError("The ICC table names none of the table's features. Compute it from tables with these columns.")
     if n_absent:
         notes.append(f"{n_absent} features are not in the ICC table, and so fail any ICC cut-off.")
-    return np.array([known.get(folded(name), np.nan) for name in features])
+    return np.array([known.get(_spelling(name), np.nan) for name in features])
 
 
 def _stated_source(

@@ -1,15 +1,10 @@
 """Reading CSV and Excel tables as people save them."""
 
-import csv
 import difflib
-import gzip
 import io
-import itertools
 import re
 import unicodedata
 import warnings
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -19,12 +14,8 @@ import pandas as pd
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import FORMULA_STARTS, PathLike
+from RadReceptorLogic.study.table_text import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, first_rows, folded, load_text, too_large
 
-MAX_BYTES = 500_000_000
-MAX_ROWS = 200_000
-MAX_COLUMNS = 20_000
-MAX_CELLS = 25_000_000
-HEADER_SEARCH_ROWS = 30
 MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
 SUMMARY_ROWS = ("total", "totals", "sum", "mean", "average")
 DECIMAL_COMMA = r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+(?:[eE][+-]?\d+)?"
@@ -39,13 +30,13 @@ def read_table(
     A column of numbers becomes floats, and any other column text; a missing cell is NaN in both. `as_text` keeps all
     columns as text. The ID column is always text, is never empty, and takes the spelling of `id_column`.
     """
-    text, separator = _load(Path(path), role, id_column)
-    head = _head(text, separator, role)
+    text, separator = load_text(Path(path), role, id_column)
+    head = first_rows(text, separator, role)
     header = _header_row(head, id_column)
     names = _column_names(head[header], id_column, role)
     n_rows = text.count("\n")
     if n_rows > MAX_ROWS or len(names) > MAX_COLUMNS or n_rows * len(names) > MAX_CELLS:
-        raise _too_large(role)
+        raise too_large(role)
 
     first = header + 1
     while first < len(head) and _is_note(head[first], names.index(id_column) if id_column else None):
@@ -63,11 +54,6 @@ def read_table(
     if table.empty:
         raise InputError(f"There are no rows below the header of {role}. Check that it was saved completely.")
     return table
-
-
-def folded(text: object) -> str:
-    """Text as people compare it: letter case, spacing and Unicode form do not count."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
 def find_column(columns: Iterable[str], name: str, role: str = "the table") -> str:
@@ -98,7 +84,7 @@ def numbers(table: pd.DataFrame, columns: Sequence[str], role: str = "the table"
     for name in set(columns) - set(numeric_columns(chosen)):
         chosen = chosen.assign(**{name: pd.to_numeric(chosen[name], errors="coerce")})
     matrix = chosen.to_numpy(float, copy=True)
-    bad = np.argwhere(~np.isfinite(matrix) & table[list(columns)].notna().to_numpy())
+    bad = np.argwhere(~np.isfinite(matrix) & table[list(columns)].notna().to_numpy(bool))
     if len(bad):
         row, column = bad[0]
         raise InputError(
@@ -106,68 +92,6 @@ def numbers(table: pd.DataFrame, columns: Sequence[str], role: str = "the table"
             "Write it without units or thousands separators, with the table's one decimal mark, or leave it empty."
         )
     return matrix
-
-
-def _load(path: Path, role: str, id_column: str | None) -> tuple[str, str]:
-    """The table as delimited text, with its separator."""
-    if not path.is_file():
-        raise InputError(f"There is no file for {role} at the given path. Check the path.")
-    if path.stat().st_size > MAX_BYTES:
-        raise _too_large(role)
-    try:
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
-            return _sheet_text(path, role, id_column), ","
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as stream:
-            text = "".join(itertools.islice(iter(lambda: stream.read(2**20), ""), MAX_BYTES // 2**20 + 1))
-    except InputError:
-        raise
-    except (ValueError, KeyError, SyntaxError, EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error):
-        raise InputError(f"The format of {role} is not readable. Save it as 'CSV UTF-8' or as .xlsx.") from None
-    if len(text) > MAX_BYTES:
-        raise _too_large(role)
-    text = text.replace("\0", "").replace("\N{MINUS SIGN}", "-")
-    return text, max("\t;,|", key=lambda separator: _rows_alike(_head(text, separator, role)))
-
-
-def _sheet_text(path: Path, role: str, id_column: str | None) -> str:
-    """The first visible sheet that has the ID column, or else the first that has any cells."""
-    import openpyxl
-
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-            raise _too_large(role)
-    with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        tops = {}
-        for sheet in sheets:
-            sheet.reset_dimensions()
-            top = sheet.iter_rows(max_row=HEADER_SEARCH_ROWS, values_only=True)
-            tops[sheet] = {folded(cell) for row in top for cell in row if cell is not None}
-        sheet = max(sheets, key=lambda sheet: (folded(id_column) in tops[sheet], bool(tops[sheet])))
-        text, n_cells = io.StringIO(), 0
-        writer = csv.writer(text, lineterminator="\n")
-        for row in sheet.iter_rows(values_only=True):
-            if (n_cells := n_cells + len(row) + 1) > MAX_CELLS:
-                raise _too_large(role)
-            writer.writerow(row)
-    return re.sub(r"(?m)^,+$", "", text.getvalue()).rstrip("\n")
-
-
-def _head(text: str, separator: str, role: str) -> list[list[str]]:
-    lines = (match.group() for match in re.finditer(r".*\n|.+", text))
-    try:
-        rows = list(itertools.islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), HEADER_SEARCH_ROWS))
-    except csv.Error:  # A wide row, split at the wrong separator, is one overlong field.
-        return []
-    if not any(cell.strip() for row in rows for cell in row):
-        raise InputError(f"There is nothing in {role}. Check that it was saved completely.")
-    return [[cell.strip() for cell in row] for row in rows]
-
-
-def _rows_alike(rows: list[list[str]]) -> tuple[int, bool]:
-    """How many rows split into the same number of fields: most do at the right separator."""
-    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0), bool(rows)
 
 
 def _header_row(head: list[list[str]], id_column: str | None) -> int:
@@ -270,10 +194,3 @@ def _identified(table: pd.DataFrame, id_column: str, role: str) -> pd.DataFrame:
     if len(anonymous):
         raise InputError(f"Row {anonymous[0]} of {role} has no {id_column!r}. Fill it in, or delete the row.")
     return table
-
-
-def _too_large(role: str) -> InputError:
-    return InputError(
-        f"The size of {role} is past the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns, {MAX_CELLS:,} cells "
-        f"or {MAX_BYTES // 10**6} MB. Remove rows or columns that the study does not need."
-    )

@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import SimpleITK as sitk
@@ -10,6 +11,7 @@ from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.models.model import save_model
 from RadReceptorLogic.models.nomogram import with_nomogram
 from support.ball import ball
+from support.formats import fields
 from support.toy_model import toy_model
 
 
@@ -43,6 +45,20 @@ def test_features_go_to_a_csv(cli, case, tmp_path):
     (row,) = csv.DictReader((tmp_path / "features.csv").read_text().splitlines())
     assert float(row["DCE0.original_shape_VoxelVolume"]) == 910
     assert sum(name.startswith("DCE1.") for name in row) == 107
+
+
+def test_features_replace_an_earlier_export_but_never_a_cohorts_table(cli, case, tmp_path):
+    options = *case, "--no-stability", "--protocol", "shape", "--features"
+    assert [cli("predict", *options, tmp_path / "export.csv").exit_code for _ in range(2)] == [0, 0]
+    (tmp_path / "cohort.csv").write_text("patient,volume")
+    assert "another kind of file" in cli("predict", *options, tmp_path / "cohort.csv").stderr
+    assert (tmp_path / "cohort.csv").read_text() == "patient,volume"
+
+
+def test_a_result_keeps_the_fields_of_version_1(cli, case):
+    sample = json.loads((Path(__file__).parents[1] / "formats" / "result-v1.json").read_text())
+    today = json.loads(cli("predict", *case, "--model", "size-er", "--engine", "kernels", "--json").stdout)
+    assert fields(sample) <= fields(today)
 
 
 def test_a_report_holds_the_predictions_and_a_dicom_export_needs_dicom(cli, case, tmp_path):

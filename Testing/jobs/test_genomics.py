@@ -48,5 +48,5 @@ def test_normalised_values_are_refused_as_counts(tmp_path):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "edgepython", None)
-    with pytest.raises(InputError, match=r"radreceptor\[genomics\]"):
+    with pytest.raises(InputError, match=r"\.\[genomics\]"):
         differential_expression(pd.DataFrame(), pd.DataFrame())

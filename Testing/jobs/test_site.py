@@ -65,8 +65,8 @@ def test_recalibration_rescues_neither_a_useless_model_nor_a_reversed_one(run, s
 def test_a_model_is_never_validated_on_cases_that_it_was_fitted_on(run):
     _, fitted = run(recalibrate, cohort().head(200))
     with pytest.raises(InputError, match="fitted on"):
-        run(validate, cohort().head(200), fitted)
-    assert run(validate, cohort(), fitted)[0]["patients"] == pytest.approx(400, abs=2)
+        run(validate, cohort().head(200), fitted, replace=True)
+    assert run(validate, cohort(), fitted, replace=True)[0]["patients"] == pytest.approx(400, abs=2)
 
 
 def test_nodes_gaps_and_copies_are_left_out_with_a_note(run):
@@ -100,6 +100,13 @@ def test_only_a_model_file_is_overwritten(run, tmp_path):
     with pytest.raises(InputError, match="not a model file"):
         run(validate, cohort())
     assert (tmp_path / "new.json").read_text() == "labels"
+
+
+def test_an_earlier_model_is_replaced_only_on_request(run):
+    run(validate, cohort(), cohort="First")
+    with pytest.raises(InputError, match="--replace"):
+        run(validate, cohort(), cohort="Second")
+    assert "Second" in run(validate, cohort(), cohort="Second", replace=True)[0]["card"]
 
 
 def test_a_category_of_a_table_model_is_read_from_its_words(run):
@@ -161,4 +168,4 @@ def test_the_command_validates_on_a_real_table_with_its_own_column_names(cli, da
     arguments += ["--target", "node_positive", "--column", "original_shape_VoxelVolume=Volume_cu_mm_Tumor"]
     summary = json.loads(cli("validate", *arguments, "--out", tmp_path / "node.json", "--json").stdout)
     assert round(summary["auc"], 2) == 0.68
-    assert "recalibrated, cross-validation" in cli("recalibrate", *arguments, "--out", tmp_path / "node.json").stdout
+    assert "recalibrated, cross-validation" in cli("recalibrate", *arguments, "--out", tmp_path / "site.json").stdout

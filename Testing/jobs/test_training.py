@@ -16,6 +16,7 @@ from RadReceptorLogic.models.verdict import verdict
 from RadReceptorLogic.progress import Cancelled
 from RadReceptorLogic.study.recipe import CrossValidation, load_recipe
 from support.breastdcedl import convert_slices
+from support.formats import fields
 from support.planted import node_table, planted_matrix, sequence_table
 
 SMALL_RECIPE = Path(__file__).parents[1] / "formats" / "recipe-v1.yaml"
@@ -67,7 +68,7 @@ def test_the_command_writes_the_same_private_self_contained_files_for_the_same_s
     assert "'+b" in written[0]["study-features.csv"]
 
 
-def test_a_failed_or_cancelled_run_leaves_the_earlier_model(cli, tmp_path):
+def test_only_a_finished_run_that_is_told_to_replaces_the_earlier_model(cli, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "model.json").write_text("earlier")
 
@@ -76,10 +77,27 @@ def test_a_failed_or_cancelled_run_leaves_the_earlier_model(cli, tmp_path):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        trained(tmp_path, sequence_table(30, 2), "Ki67", quick("default"), progress=cancel)
-    result = cli("train", tmp_path / "table.csv", "--id", "patient", "--target", "Ki76", "--out", tmp_path / "out")
-    assert (result.exit_code, "Did you mean 'Ki67'" in result.output) == (1, True)
+        trained(tmp_path, sequence_table(30, 2), "Ki67", quick("default"), replace=True, progress=cancel)
+    command = "train", tmp_path / "table.csv", "--id", "patient", "--out", tmp_path / "out", "--target"
+    assert "Did you mean 'Ki67'" in cli(*command, "Ki76", "--replace").stderr
+    assert "already has a model.json" in cli(*command, "Ki67").stderr
     assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["earlier"]
+    assert cli(*command, "Ki67", "--replace", "--recipe", SMALL_RECIPE).exit_code == 0
+    assert load_model(tmp_path / "out" / "model.json").target.name == "Ki67"
+
+
+def test_a_summary_keeps_the_fields_of_version_1(tmp_path):
+    sample = json.loads(SMALL_RECIPE.with_name("summary-v1.json").read_text())
+    trained(tmp_path, sequence_table(30, 2), "Ki67", SMALL_RECIPE)
+    assert fields(sample) <= fields(json.loads((tmp_path / "out" / "summary.json").read_text()))
+
+
+def test_an_icc_table_filters_under_a_recipe_that_has_no_cut_off_of_its_own(tmp_path):
+    frame = sequence_table(30, 2)
+    stable = [name for name in frame if name.startswith("ADC")]
+    pd.DataFrame({"feature": stable}).to_csv(tmp_path / "stable.csv", index=False)
+    summary = trained(tmp_path, frame, "Ki67", quick("default", minimum_icc=None), icc=tmp_path / "stable.csv")
+    assert set() < set(summary["features"]) <= set(stable)
 
 
 def test_texture_that_only_mirrors_size_is_shown_beside_volume(tmp_path):

@@ -31,6 +31,25 @@ def test_identifiers_and_other_labels_are_no_features(tmp_path):
     assert table.data.volume_column == "Lesion volume"
 
 
+def test_the_label_is_recognised_under_any_name_unless_the_user_vouches_for_the_column(tmp_path):
+    frame = cohort(n=60)
+    percent = frame.ER * 20 + np.random.default_rng(0).uniform(1, 13, 60)
+    frame = frame.assign(Färbung=percent, Gruppe=np.where(frame.ER, ["A", "B"] * 30, "C"))
+    table = read(tmp_path, frame, clinical=["Gruppe"])
+    assert list(table.data.columns) == list("abcdefghij")
+    assert [table.left_out[name] for name in ("Färbung", "Gruppe")] == ["gives the label away"] * 2
+    assert list(read(tmp_path, frame, features=["a", "Färbung"]).data.columns) == ["a", "Färbung"]
+
+
+def test_an_icc_table_of_several_comparisons_gives_each_feature_its_lowest(tmp_path):
+    frame, icc = cohort(("wavelet-LLH_glcm_Id", "wavelet-LLH_glcm_Idn")), tmp_path / "readers.csv"
+    icc.write_text("feature,inter,intra\nwavelet.LLH_glcm_Id,0.9,0.6\nwavelet.LLH_glcm_Idn,0.8,0.95\n")
+    assert read(tmp_path, frame, icc=icc).data.icc.tolist() == [0.6, 0.8]
+    icc.write_text("feature,icc\nwavelet.LLH_glcm_Id,60\n")
+    with pytest.raises(InputError, match="no percentages"):
+        read(tmp_path, frame, icc=icc)
+
+
 def test_among_pyradiomics_names_any_other_column_must_be_asked_for(tmp_path):
     frame = cohort(("original_glcm_Id", "original_glcm_Idn", "original_shape_VoxelVolume", "proliferation"))
     assert "proliferation" in read(tmp_path, frame).left_out

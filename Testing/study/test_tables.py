@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import write_csv
-from RadReceptorLogic.study import tables
+from RadReceptorLogic.study import table_text
 from RadReceptorLogic.study.tables import find_column, numbers, read_table
 
 CLEAN = "id,size,ER\n007,12.5,+\n7,,-\nP3,-1234.25,+\n"
@@ -95,9 +95,9 @@ def test_a_damaged_binary_file_is_refused(tmp_path, name):
 
 
 def test_tables_past_the_limits_are_refused(tmp_path, monkeypatch):
-    wide = saved(tmp_path, "id," + ",".join(map(str, range(tables.MAX_COLUMNS))) + "\nA\n", "wide.csv")
-    long = saved(tmp_path, "id,x\n" + "A,1\n" * tables.MAX_ROWS, "long.csv")
-    monkeypatch.setattr(tables, "MAX_BYTES", 1_000_000)
+    wide = saved(tmp_path, "id," + ",".join(map(str, range(table_text.MAX_COLUMNS))) + "\nA\n", "wide.csv")
+    long = saved(tmp_path, "id,x\n" + "A,1\n" * table_text.MAX_ROWS, "long.csv")
+    monkeypatch.setattr(table_text, "MAX_BYTES", 1_000_000)
     packed = saved(tmp_path, gzip.compress(b"0" * 2_000_000), "packed.csv.gz")
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet.xml", "0" * 2_000_000)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -19,6 +20,15 @@ def _biopsy(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]
         raise click.BadParameter("give results such as ER=positive HER2=negative Ki67=high") from None
 
 
+def _features_file(ctx: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    """An earlier export may be overwritten, but not a cohort's table or a label sheet."""
+    if path and Path(path).is_file():
+        with Path(path).open("rb") as earlier:
+            if not b"lesion,kind".startswith(earlier.read(len("lesion,kind"))):
+                raise click.BadParameter("another kind of file has that name; choose a new one")
+    return path
+
+
 @click.command("predict")
 @case_options
 @click.option("--model", "models", multiple=True, metavar="NAME_OR_FILE", help="May be repeated. [default: size-*]")
@@ -27,7 +37,9 @@ def _biopsy(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]
 @clinical_option
 @click.option("--site", metavar="NAME", help="The site or scanner, for a model that corrects for it.")
 @click.option("--stability/--no-stability", default=True, help="Check each prediction on perturbed outlines.")
-@click.option("--features", metavar="CSV", help="Write the features, a row a lesion, on every sequence.")
+@click.option(
+    "--features", metavar="CSV", callback=_features_file, help="Write the features, a row a lesion, on every sequence."
+)
 @click.option("--protocol", default="breast-mri", show_default=True, help="The features that --features adds.")
 @click.option("--report", metavar="HTML", help="Write a case report with pictures.")
 @click.option("--dicom", metavar="FOLDER", help="Write a DICOM SEG and a TID 1500 report, for DICOM input.")

@@ -4,7 +4,6 @@ Strategy 1 trains on 85% of the node-positive patients and validates on everyone
 patients alone, and trains on 10 of every 14. Model "a" takes the training rows as they are; "b" undersamples them.
 """
 
-import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -14,12 +13,11 @@ from RadReceptorLogic.study import statistics
 from RadReceptorLogic.study.analyses.holdout import Tested, score_on
 from RadReceptorLogic.study.dataset import FEWEST_PATIENTS_A_CLASS, Dataset, Split, patient_split
 from RadReceptorLogic.study.parallel import Runner
-from RadReceptorLogic.study.procedure import fit_procedure
+from RadReceptorLogic.study.procedure import Search
 from RadReceptorLogic.study.recipe import Recipe, RedundancyStep, SplitAnalysis
 from RadReceptorLogic.study.training import selection_frequencies
 
 TEST_SHARES = {"1": 0.15, "2": 4 / 14}
-RESAMPLING = {"a": "none", "b": "undersample"}
 RADIOMICS, CLINICAL = "Radiomics", "Clinical"
 LOW_PERCENTILE = 10
 USUAL_FEATURE_SHARE = 0.5
@@ -71,12 +69,12 @@ def study_splits(
                 f"{variant}: too few node-positive patients also have negative rows, so strategy 1 trains on 85% of "
                 "all patients, and strategy 2 is left out."
             )
-        for (strategy, splits), (letter, resampling) in itertools.product(strategies.items(), RESAMPLING.items()):
-            for index, split in enumerate(splits):
-                keys.append((variant, strategy + letter))
-                tasks.append((own_recipe.changed(resampling=resampling), own_data, split, seed + index))
-    for key, result in zip(keys, runner.map(_run_split, tasks, "Repeating over splits"), strict=True):
-        study.results.setdefault(key, []).append(result)
+        for strategy, splits in strategies.items():
+            keys += [(variant, strategy)] * len(splits)
+            tasks += [(own_recipe, own_data, split, seed + index) for index, split in enumerate(splits)]
+    for (variant, strategy), models in zip(keys, runner.map(_run_split, tasks, "Repeating over splits"), strict=True):
+        for letter, result in models.items():
+            study.results.setdefault((variant, strategy + letter), []).append(result)
     return study
 
 
@@ -132,9 +130,14 @@ def _splits(data: Dataset, count: int, random: np.random.Generator) -> dict[str,
     return {name: [draw(positive, share, name == "1") for _ in range(count)] for name, share in TEST_SHARES.items()}
 
 
-def _run_split(recipe: Recipe, data: Dataset, split: Split, seed: int) -> SplitResult:
+def _run_split(recipe: Recipe, data: Dataset, split: Split, seed: int) -> dict[str, SplitResult]:
     train, test = map(data.rows, split)
-    fit = fit_procedure(recipe, train, seed)
+    search = Search(recipe.changed(resampling="none"), train, seed)
+    return {"a": _result(search, test), "b": _result(search.resampled("undersample"), test)}
+
+
+def _result(search: Search, test: Dataset) -> SplitResult:
+    train, fit = search.data, search.fit(search.best())
     importance = {} if fit.importance is None else dict(zip(fit.features, fit.importance.tolist(), strict=True))
     training_metrics = statistics.call_metrics(train.labels, fit.calls(fit.tuning_scores))
     return SplitResult(score_on(fit, train, test), training_metrics, importance)
