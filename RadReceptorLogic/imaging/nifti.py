@@ -1,11 +1,10 @@
 """NIfTI voxels. ITK reads the header well, but turns NaN into 0 and passes off a file cut short as whole."""
 
-import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import SimpleITK as sitk
@@ -16,7 +15,7 @@ VOX_OFFSET_AT = 108
 
 
 @contextmanager
-def _unpacked(path: Path) -> Iterator[BinaryIO]:
+def _unpacked(path: Path) -> Iterator[BufferedIOBase]:
     from isal import igzip, isal_zlib  # twice as fast as gzip; Slicer, whose process imports this file, lacks it
 
     try:
@@ -36,13 +35,21 @@ def read_nifti_frames(path: Path, header: sitk.ImageFileReader, size: tuple[int,
         stored = np.dtype(byte_order + DATATYPES[int(header.GetMetaData("datatype"))])
         stream.seek(max(int(offset), HEADER_BYTES + 4))
         for _ in range(count):
-            voxels = np.frombuffer(stream.read(math.prod(size) * stored.itemsize), stored).reshape(size[::-1])
-            voxels = voxels.astype(stored.newbyteorder("="), copy=False)
+            voxels = _read_array(stream, size[::-1], stored).astype(stored.newbyteorder("="), copy=False)
             if slope != 0 and (slope, intercept) != (1, 0):
                 voxels = (voxels.astype(float) * slope + intercept).astype(np.promote_types(stored, np.float32))
             frames.append(_placed(sitk.GetImageFromArray(voxels), header))
         stream.read(1)  # Reaching the end makes gzip verify its checksum.
     return frames
+
+
+def _read_array(stream: BufferedIOBase, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Slice by slice into numpy's memory, which the system hands out several times faster than a bytes object's."""
+    array = np.empty(shape, dtype)
+    for plane in array:
+        if stream.readinto(plane.view(np.uint8).reshape(-1).data) < plane.nbytes:
+            raise EOFError
+    return array
 
 
 def _placed(image: sitk.Image, header: sitk.ImageFileReader) -> sitk.Image:

@@ -22,6 +22,7 @@ import SimpleITK as sitk
 from RadReceptorLogic.features.measure import warm_up
 from RadReceptorLogic.files import write_csv
 
+PLAIN, PACKED = ".nii", "-packed.nii.gz"  # Asked for x.nii.gz, ITK reads x.nii if that exists.
 CORES, FILES = joblib.cpu_count(), 2
 PYRADIOMICS_COMMAND = "from radiomics.scripts import parse_args; parse_args()"
 PROTOCOL = {"imageType": {"Original": {}, "Wavelet": {}}, "setting": {"binWidth": 25}}
@@ -37,7 +38,7 @@ def write_inputs(folder):
         for name, array in (("image", voxels), ("mask", inside.astype(np.uint8))):
             image = sitk.GetImageFromArray(array)
             image.SetSpacing((0.75, 0.75, 1))
-            for ending in (".nii", ".nii.gz"):
+            for ending in (PLAIN, PACKED):
                 sitk.WriteImage(image, folder / f"{name}{number}{ending}")
 
 
@@ -77,14 +78,14 @@ def pyradiomics(folder):
         options = ["--param", folder / "protocol.json", "--format", "csv", "--out", folder / f"peer{core}.csv"]
         return run("-c", PYRADIOMICS_COMMAND, path, *options, "--verbosity", 2)
 
-    path = manifest(folder, 1, ".nii")
+    path = manifest(folder, 1, PLAIN)
     with ThreadPoolExecutor(CORES) as threads:
         seconds, peaks_mb = np.transpose(list(threads.map(one_case, range(CORES))))
     return seconds.mean(), peaks_mb.sum(), pd.read_csv(folder / "peer0.csv")
 
 
 def reading_alone(folder, cases):
-    paths = [folder / f"{name}{case % FILES}.nii.gz" for case in range(cases) for name in ("image", "mask")]
+    paths = [folder / f"{name}{case % FILES}{PACKED}" for case in range(cases) for name in ("image", "mask")]
     start = time.perf_counter()
     with ThreadPoolExecutor(CORES) as threads:
         list(threads.map(lambda path: sitk.ReadImage(path).GetSize(), paths))
@@ -104,10 +105,10 @@ def main(folder):
         f"| On {CORES} cores | Cases | Cases a minute | Against PyRadiomics | Peak memory, MB |\n|---|---|---|---|---|"
     )
     report("PyRadiomics, uncompressed", CORES, peer_s, peer_mb)
-    for cases, ending in [(30, ".nii"), (200, ".nii"), (100, ".nii.gz")]:
+    for cases, ending in [(30, PLAIN), (200, PLAIN), (100, PACKED)]:
         seconds, peak_mb, table = ours(folder, cases, ending)
         np.testing.assert_allclose(table[:1], peer[table.columns], rtol=1e-6, atol=1e-9)
-        report(f"RadReceptor, {'compressed' if ending.endswith('gz') else 'uncompressed'}", cases, seconds, peak_mb)
+        report(f"RadReceptor, {'compressed' if ending == PACKED else 'uncompressed'}", cases, seconds, peak_mb)
     report("SimpleITK reading the compressed files alone", 100, reading_alone(folder, 100))
 
 

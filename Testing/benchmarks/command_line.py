@@ -16,9 +16,11 @@ from RadReceptorLogic.imaging.reading import read_lesions
 RUNS = 3
 
 
-def seconds(*arguments):
+def seconds(*arguments, fresh=None):
     times = []
     for _ in range(RUNS):
+        if fresh:
+            fresh.unlink(missing_ok=True)
         began = time.perf_counter()
         subprocess.run(
             [sys.executable, "-m", "RadReceptorLogic", *map(str, arguments)], check=True, capture_output=True
@@ -32,6 +34,7 @@ def column(phases, mask, folder):
     inside = np.argwhere(sitk.GetArrayViewFromImage(outline))
     nearest = inside[np.linalg.norm(inside - inside.mean(axis=0), axis=1).argmin()]
     point, case = (index_to_lps(outline) @ [*nearest, 1])[:3], ["--dce", *phases, "--mask", mask]
+    found = folder / "found.seg.nrrd"
     extract = ["extract", "--image", phases[1], "--mask", mask, "--protocol", "ki67", "--out", folder / "out.csv"]
     return {
         "Lesion voxels": f"{len(inside):,}",
@@ -40,7 +43,7 @@ def column(phases, mask, folder):
         "`predict --report`": seconds("predict", *case, "--report", folder / "report.html"),
         "`extract`, 851 features, kernels": seconds(*extract, "--engine", "kernels"),
         "`extract`, 851 features, PyRadiomics": seconds(*extract, "--engine", "pyradiomics"),
-        "`outline`": seconds("outline", "--dce", *phases, "--point", *point, "--out", folder / "found.seg.nrrd"),
+        "`outline`": seconds("outline", "--dce", *phases, "--point", *point, "--out", found, fresh=found),
         "`kinetics`": seconds("kinetics", *case),
     }
 

@@ -67,8 +67,9 @@ def stroke_to_overlay(viewer):
     overlay = slicer.util.getNode("RadReceptor prediction")
     points = views.points_ras(logic.lesions.lesion(logic.lesions.ids()[0]).outline)
     in_slice = points[np.abs(points[:, 2] - viewer.axial.logic.GetSliceOffset()) < 1]
-    for angle in np.linspace(0, 2 * np.pi, 12, endpoint=False):
-        rim = in_slice[(in_slice @ [np.cos(angle), np.sin(angle), 0]).argmax()]
+    for angle in np.linspace(0, 2 * np.pi, 7, endpoint=False):
+        outwards = np.array([np.cos(angle), np.sin(angle), 0])
+        rim = in_slice[(in_slice @ outwards).argmax()] + outwards
         before, began = viewer.voxels().sum(), time.perf_counter()
         viewer.drag(viewer.pixel_of(rim), wait=False)
         assert not overlay.GetDisplayVisibility()
@@ -90,6 +91,7 @@ def actions(viewer, case, folder):
 
     steps = {
         "Open the study": lambda: logic.open.folder(folder),
+        "Get ready to outline, while the user aims": logic.outlining.prepare,
         "Outline from a click": lambda: logic.outlining.outline(centre),
         "Move the slider": lambda: logic.outlining.tune(0.55),
         "Findings": lambda: logic.checks.findings(lesion()),

@@ -101,7 +101,7 @@ class OutlineStep:
         self._context.editor.edit(None, None, None)
 
     def pick(self, shape: str) -> None:
-        self._logic.images.require()
+        self._logic.outlining.prepare()
         if views.background() is None:
             self._logic.lesions.show(self._logic.images.sequences()[0])
         self._context.picker.start(shape, lambda node: self._context.guarded(partial(self._outline, node))())

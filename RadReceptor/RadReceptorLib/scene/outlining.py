@@ -38,6 +38,11 @@ class Outlining:
         self._images, self._lesions, self._snapshots, self._jobs = images, lesions, snapshots, jobs
         self._last: _Seed | None = None
 
+    def prepare(self) -> Job[None]:
+        """Pass the images to the worker ahead of the first outline, as while the user aims."""
+        request = Request("outlines.hold", case=self._snapshots.images_only())
+        return self._jobs.ask("Preparing to outline", request, quiet=True)
+
     def outline(
         self,
         point_ras: Sequence[float] | None = None,

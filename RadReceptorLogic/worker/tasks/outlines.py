@@ -15,9 +15,13 @@ from RadReceptorLogic.imaging.registration import carry_outline
 from RadReceptorLogic.imaging.writing import write_lesions
 from RadReceptorLogic.progress import Progress
 
-__all__ = ["carry", "compare", "consensus_outline", "findings", "outline", "save"]
+__all__ = ["carry", "compare", "consensus_outline", "findings", "hold", "outline", "save"]
 
 _last_found: list[Any] = []
+
+
+def hold(case: Case) -> None:
+    """Nothing is left to do: the worker keeps the images of its last request."""
 
 
 def outline(case: Case, sequence: SequenceName, sensitivity: float, where: dict[str, Any]) -> sitk.Image:
