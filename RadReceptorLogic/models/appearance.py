@@ -32,8 +32,8 @@ def key_for(predictions: list[Prediction]) -> dict[str, str]:
     """The legend for some predictions of one model: its whole scale, and whatever else occurs."""
     statuses, present = {one["status"] for one in predictions}, set(map(category, predictions))
     scale = (CALLS if "call" in statuses else {}) | (TENDENCIES if "tendency" in statuses else {})
-    if present == {"Score only"}:  # Slicer cannot draw a legend of one colour
-        present.add("Withheld")
+    if "score" in statuses:
+        present |= {"Score only", "Unstable"}
     return scale | {name: colour for name, colour in OTHERS.items() if name in present}
 
 

@@ -49,6 +49,12 @@ def test_any_click_in_a_real_lesion_finds_it_even_at_its_outermost_voxels(data, 
     assert min(dice(outline_lesion(case, "DCE", point), truth) for point in clicks(truth, 4)) >= 0.8
 
 
+def test_a_ragged_real_outline_has_no_holes(data):
+    case = real_case(data, "ucsf-br-06")
+    outline = outline_lesion(case, "DCE", clicks(case.lesions[0].outline, 1)[0])
+    assert "holes" not in [one["code"] for one in findings(case, Lesion("1", "Tumour", outline))]
+
+
 def test_a_necrotic_core_is_included():
     case = phantom("rim")
     point = centre(case.lesions[0].outline)

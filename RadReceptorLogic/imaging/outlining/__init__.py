@@ -43,7 +43,8 @@ class Outliner:
         """From 0, which keeps only the most lesion-like tissue, to 1, which takes in faint margins."""
         if not 0 <= sensitivity <= 1:
             raise InputError(f"The sensitivity must lie between 0 and 1; it is {sensitivity}.")
-        return cropped_outline(self._body(sensitivity), self.window.image, tuple(self.window.low))
+        outline = cropped_outline(self._body(sensitivity), self.window.image, tuple(self.window.low))
+        return sitk.BinaryFillhole(outline)  # filling within slices can close off pockets of its own
 
     def _body(self, sensitivity: float) -> np.ndarray:
         level = BORDER + SLIDER_SPAN * (DEFAULT_SENSITIVITY - sensitivity)
