@@ -144,7 +144,6 @@ def scrolling(content: qt.QWidget) -> qt.QScrollArea:
     area = qt.QScrollArea()
     area.setWidgetResizable(True)
     area.setFrameShape(qt.QFrame.NoFrame)
-    area.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
     area.setWidget(content)
     return area
 
@@ -176,7 +175,8 @@ def table(name: str, headers: Sequence[str], rows: Iterable[Sequence[Any]], visi
     widget.setHorizontalHeaderLabels(list(headers))
     widget.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
     widget.verticalHeader().hide()
-    widget.verticalHeader().setDefaultSectionSize(20)
+    row_height = widget.verticalHeader().property("minimumSectionSize")
+    widget.verticalHeader().setDefaultSectionSize(row_height)
     for row_index, values in enumerate(rows):
         for column_index, value in enumerate(values):
             item = qt.QTableWidgetItem()
@@ -192,7 +192,7 @@ def table(name: str, headers: Sequence[str], rows: Iterable[Sequence[Any]], visi
     widget.setTextElideMode(qt.Qt.ElideMiddle)
     widget.setWordWrap(False)
     widget.setSortingEnabled(True)
-    widget.setFixedHeight(30 + 20 * min(len(rows), visible_rows))
+    widget.setFixedHeight(header.property("sizeHint").height() + row_height * min(len(rows), visible_rows) + 6)
     return widget
 
 
