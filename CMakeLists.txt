@@ -64,6 +64,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/features/dce/texture.py
     RadReceptorLogic/features/diameter.py
     RadReceptorLogic/features/engines.py
+    RadReceptorLogic/features/entries.py
     RadReceptorLogic/features/extraction.py
     RadReceptorLogic/features/grey_levels.py
     RadReceptorLogic/features/kernels/__init__.py

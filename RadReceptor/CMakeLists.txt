@@ -32,6 +32,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/scene/__init__.py
     RadReceptorLib/scene/checks.py
     RadReceptorLib/scene/derived.py
+    RadReceptorLib/scene/entries.py
     RadReceptorLib/scene/export.py
     RadReceptorLib/scene/feature_table.py
     RadReceptorLib/scene/fingerprint.py

@@ -34,6 +34,9 @@ class Lesion:
     """Outlines drawn for one sequence, which take the place of `outline` there."""
     other_readings: tuple[sitk.Image, ...] = ()
     """The same lesion as other readers, or the same reader at another time, outlined it."""
+    clinical: Mapping[str, float] = field(default_factory=dict)
+    biopsy: Mapping[str, bool] = field(default_factory=dict)
+    """As in `Case`, for this lesion alone."""
 
     def outline_on(self, sequence: SequenceName) -> sitk.Image:
         """The outline that holds on a sequence. ADC, being computed from DWI, shares its outline."""
@@ -49,7 +52,7 @@ class Case:
     clinical: Mapping[str, float] = field(default_factory=dict)
     """Answers to the clinical form, by variable name."""
     biopsy: Mapping[str, bool] = field(default_factory=dict)
-    """Known results by target (ER, PR, HER2, Ki67); True is positive or high."""
+    """Known results by target (ER, PR, HER2, Ki67); True is positive or high. For a case with one tumour."""
     synthetic: bool = False
 
     def frame(self, sequence: SequenceName, phase: int = 0) -> sitk.Image:

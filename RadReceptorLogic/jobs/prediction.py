@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from RadReceptorLogic import __version__
 from RadReceptorLogic.agreement.review import findings
 from RadReceptorLogic.errors import InputError, describe
 from RadReceptorLogic.features.engines import check_engine
+from RadReceptorLogic.features.entries import case_of
 from RadReceptorLogic.features.measure import default_sources, source_key
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
 from RadReceptorLogic.features.source import Source
@@ -72,7 +73,7 @@ def predict_case(
     extra_sources = default_sources(case, feature_protocol) if feature_protocol and not preview else []
     job = _Job(case, loaded, "kernels" if preview else engine, preview, stability and not preview, extra_sources, site)
     lesions = [
-        _lesion_result(job, lesion, part_of(progress, index, len(case.lesions)))
+        _lesion_result(replace(job, case=case_of(case, lesion)), lesion, part_of(progress, index, len(case.lesions)))
         for index, lesion in enumerate(case.lesions)
     ]
     return CaseResult(

@@ -7,6 +7,7 @@ import SimpleITK as sitk
 from scipy.cluster.vq import kmeans2, vq
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.entries import case_of
 from RadReceptorLogic.features.measure import measure
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion
@@ -33,6 +34,7 @@ def influence_map(
     since any missing part would change them.
     """
     model = model if isinstance(model, Model) else load_model(model)
+    case = case_of(case, lesion)
     whole = _whole_lesion(case, lesion, model, site)
     outline = _Voxels(lesion.outline)
     centres = _subregion_centres(outline.points_mm)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.entries import case_of
 from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
@@ -180,6 +181,19 @@ def test_a_call_and_the_biopsy_give_a_tumours_subtype():
     case = replace(CASE, biopsy={"HER2": True})
     subtype = predict_case(case, [toy_model(threshold=0.1)], stability=False)["lesions"][0]["subtype"]
     assert subtype == "Luminal B, HER2-positive (ER predicted from MRI, the rest by biopsy)"
+
+
+def test_one_biopsy_is_not_spread_over_several_tumours():
+    case = replace(CASE, lesions=(CASE.lesions[0], replace(CASE.lesions[0], id="2")), biopsy={"HER2": True})
+    with pytest.raises(InputError, match="describe one tumour"):
+        predict_case(case)
+
+
+def test_a_node_shares_the_biopsy_of_the_only_tumour():
+    tumour = replace(CASE.lesions[0], biopsy={"HER2": True})
+    node = replace(CASE.lesions[0], id="2", kind="node")
+    assert case_of(replace(CASE, lesions=(tumour, node)), node).biopsy == {"HER2": True}
+    assert case_of(replace(CASE, lesions=(tumour, CASE.lesions[0], node)), node).biopsy == {}
 
 
 def test_progress_rises_and_can_cancel():

@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 import slicer
 
+from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.models.appearance import BLUE, ORANGE
+from RadReceptorLogic.models.model import save_model
 from RadReceptorLogic.resources import resource
 from support.ball import ball_voxels
+from support.toy_model import toy_model
 
 
 @pytest.fixture
@@ -94,7 +97,7 @@ def test_any_change_withdraws_the_result_at_once(viewer, change):
         case "kind":
             logic.lesions.set_kind("ball", "node")
         case "biopsy":
-            logic.images.set_biopsy(ER=False)
+            logic.entries.set_biopsy("ball", ER=False)
         case "phases":
             logic.images.assign("DCE", logic.images.assigned("DCE")[::-1])
     assert logic.result is None
@@ -261,3 +264,31 @@ def test_a_withheld_prediction_shows_its_reason_alone_and_predict_turns_to_a_les
     assert viewer.text("resultState") == ""
     legend = slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(slicer.util.getNode("RadReceptor legend"))
     assert not legend.GetVisibility()
+
+
+def test_each_tumour_has_its_own_biopsy_and_form_and_shares_the_age(viewer, tmp_path):
+    rows = [[40, 0], [50, 1], [60, 0], [55, 1]]
+    model = toy_model(["clinical.age_years", "clinical.invasion"], rows, {"clinical": Source(kind="clinical")})
+    save_model(model, tmp_path / "form.json")
+    viewer.open_ball()
+    logic = viewer.logic
+    viewer.set_voxels(ball_voxels(3, (8, 4, 4)), logic.lesions.add())
+    logic.models.add_file(tmp_path / "form.json").result()
+    viewer.step("Predict")
+    viewer.type("age_years", 50)
+    viewer.choose("invasion", "Yes")
+    viewer.click("biopsy")
+    for target in ("ER", "PR", "HER2"):
+        viewer.choose(f"biopsy{target}", "Negative")
+    viewer.click("biopsy")
+    viewer.click("next")
+    first, second = logic.result["lesions"]
+    assert (first["subtype"], second["subtype"]) == ("Triple-negative (by biopsy)", None)
+    assert first["predictions"][-1]["stability"]["stable"]
+    assert "is not answered" in second["predictions"][-1]["detail"]
+
+    viewer.choose("described", "Tumour 2")
+    assert viewer.text("age_years") == "50"
+    viewer.find("invasion").setCurrentText("No")
+    viewer.click("next")
+    assert [one["features"]["clinical.invasion"] for one in logic.result["lesions"]] == [1, 0]

@@ -26,7 +26,7 @@ def test_state_and_results_survive_saving_and_go_with_closing(viewer, phantom, f
     viewer.set_voxels(first, lesion_id)
     logic.readings.finish()
     logic.outlining.carry(lesion_id).result()
-    logic.images.set_biopsy(ER=True)
+    logic.entries.set_biopsy(lesion_id, ER=True)
     logic.lesions.review(lesion_id, True, "B")
     pairs = logic.checks.compare(lesion_id).result()
     viewer.click("next")
@@ -56,7 +56,8 @@ def test_a_scene_of_version_1_opens_whole(viewer, files):
     assert len(lesion["predictions"]) == 5
     assert "accepted by R1" in lesion["review"]
     assert viewer.logic.images.labels("DCE") == [0, 90]
-    assert viewer.logic.images.fact("Biopsy", {}) == {"PR": True}
+    assert viewer.logic.entries.biopsy("ball") == {"PR": True}
+    assert viewer.logic.entries.clinical("ball") == {"age_years": 50, "invasion": 0}
     assert [viewer.logic.readings.title(node) for node in viewer.logic.readings.all()] == ["R1", "R2"]
     assert viewer.logic.checks.comparison("ball")[0]["dice"] == pytest.approx(2 * 277 / (277 + 455))
 
@@ -103,12 +104,12 @@ def test_nothing_entered_for_one_patient_passes_to_the_next(viewer, phantom):
     viewer.click("biopsy")
     viewer.choose("biopsyER", "Positive")
     viewer.click("biopsy")
-    viewer.logic.images.set_clinical({"age_years": 50})
+    viewer.logic.entries.set_clinical(viewer.logic.lesions.ids()[0], {"age_years": 50})
     assert viewer.logic.predict().result()
-    assert viewer.logic.snapshots.case().biopsy == {"ER": True}
+    assert viewer.logic.snapshots.case().lesions[0].biopsy == {"ER": True}
     viewer.open(phantom)
-    case = viewer.logic.snapshots.case()
-    assert (case.biopsy, case.clinical, viewer.logic.result) == ({}, {}, None)
+    lesion = viewer.logic.snapshots.case().lesions[0]
+    assert (lesion.biopsy, lesion.clinical, viewer.logic.result) == ({}, {}, None)
     assert not viewer.logic.predictions.is_stale
 
 

@@ -54,6 +54,6 @@ def test_files_that_are_opened_one_by_one_can_make_one_case(viewer, tmp_path):
 def test_entries_outlast_a_corrected_phase_order(viewer):
     viewer.open_ball()
     images = viewer.logic.images
-    images.set_biopsy(ER=False)
+    viewer.logic.entries.set_biopsy("ball", ER=False)
     images.assign("DCE", images.assigned("DCE")[::-1])
-    assert viewer.logic.snapshots.case().biopsy == {"ER": False}
+    assert viewer.logic.snapshots.case().lesions[0].biopsy == {"ER": False}

@@ -60,7 +60,9 @@ def case_digest(case: Case) -> str:
             lesion.kind,
             outline_digest(lesion.outline, *lesion.other_readings),
             {sequence: outline_digest(outline) for sequence, outline in lesion.own_outlines.items()},
+            lesion.clinical,
+            lesion.biopsy,
         ]
         for lesion in case.lesions
     ]
-    return digest(images, lesions, case.clinical, case.biopsy, case.synthetic)
+    return digest(images, lesions, case.synthetic)

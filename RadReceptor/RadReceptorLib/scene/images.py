@@ -1,6 +1,6 @@
 """Which loaded volume is which sequence, and what else is known about the patient."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, cast
 
 from RadReceptorLib.scene import views, volumes
@@ -8,7 +8,6 @@ from RadReceptorLib.scene.origin import are_mixed, origin_of, origins_of
 from RadReceptorLib.scene.state import State
 from RadReceptorLib.scene.volumes import Node, read_attribute, write_attribute
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.features.clinical_form import parse_answers
 from RadReceptorLogic.imaging.case import SEQUENCES, SequenceName, Series
 from RadReceptorLogic.imaging.frame_labels import multivolume_labels
 from RadReceptorLogic.imaging.guess import guess_sequence, named_b_value, phase_order
@@ -16,7 +15,6 @@ from RadReceptorLogic.imaging.series import make_series
 
 Numbers = Sequence[float] | None
 LEAD_ORDER: tuple[SequenceName, ...] = ("DCE", "T2WI", "DWI", "ADC")
-BIOPSY_TARGETS = ("ER", "PR", "HER2", "Ki67")
 
 
 class Images:
@@ -114,18 +112,6 @@ class Images:
         if not self.sequences():
             raise InputError("No image is assigned. Load the study, and assign its sequences under Images.")
         return self.nodes()
-
-    def set_clinical(self, answers: Mapping[str, str | float | None]) -> None:
-        """Answer fields of the clinical form; None takes an answer back."""
-        merged = self.fact("Clinical", {}) | dict(answers)
-        self.set_fact("Clinical", parse_answers({name: value for name, value in merged.items() if value is not None}))
-
-    def set_biopsy(self, **results: bool | None) -> None:
-        """Enter known results, such as `ER=True, HER2=False`; None stands for unknown."""
-        if set(results) - set(BIOPSY_TARGETS) or not all(value in (True, False, None) for value in results.values()):
-            raise InputError(f"Biopsy results are True, False or None, for {', '.join(BIOPSY_TARGETS)}.")
-        merged = self.fact("Biopsy", {}) | results
-        self.set_fact("Biopsy", {name: bool(value) for name, value in merged.items() if value is not None})
 
     def reference(self, sequence: SequenceName | None = None) -> Node:
         """The volume to outline a sequence on: the first post-contrast phase of DCE, the last image of the others."""

@@ -11,6 +11,7 @@ from RadReceptorLib.jobs.timers import single_shot_timer
 from RadReceptorLib.jobs.worker import Interpreter
 from RadReceptorLib.scene import fingerprint, segments, views, volumes
 from RadReceptorLib.scene.checks import Checks
+from RadReceptorLib.scene.entries import Entries
 from RadReceptorLib.scene.export import Export
 from RadReceptorLib.scene.feature_table import FeatureTable
 from RadReceptorLib.scene.images import Images
@@ -44,13 +45,14 @@ class Logic:
         self.images = Images(state)
         self.lesions = Lesions(state, self.images)
         self.readings = Readings(state, self.lesions)
-        snapshots = self.snapshots = Snapshots(self.images, self.lesions, self.readings)
+        self.entries = Entries(self.images, self.lesions)
+        snapshots = self.snapshots = Snapshots(self.images, self.lesions, self.readings, self.entries)
         self.open = Opening(state, self.images, self.lesions, self.readings, self.jobs)
         self.outlining = Outlining(self.images, self.lesions, snapshots, self.jobs)
         self.checks = Checks(state, self.lesions, self.readings, snapshots, self.jobs)
         self.models = Models(state, self.images, self.jobs)
         self.predictions = Predictions(state, self.lesions, self.readings, snapshots, self.jobs)
-        self.maps = Maps(state, self.lesions, self.readings, snapshots, self.jobs)
+        self.maps = Maps(state, self.readings, snapshots, self.jobs)
         self.export = Export(self.open, self.predictions, snapshots, self.jobs)
         self.study = Study(self.lesions, self.readings, snapshots, self.models, self.jobs, self.study_jobs)
         self.feature_table = FeatureTable()

@@ -9,7 +9,6 @@ import slicer
 from RadReceptorLib.jobs.queue import Job, JobQueue, Request, Steps
 from RadReceptorLib.scene import views, volumes
 from RadReceptorLib.scene.derived import DerivedNodes, show_legend
-from RadReceptorLib.scene.lesions import Lesions
 from RadReceptorLib.scene.readings import Readings
 from RadReceptorLib.scene.snapshot import Snapshots
 from RadReceptorLib.scene.state import State
@@ -20,14 +19,12 @@ from RadReceptorLogic.imaging.case import SequenceName
 
 
 class Maps:
-    def __init__(
-        self, state: State, lesions: Lesions, readings: Readings, snapshots: Snapshots, jobs: JobQueue
-    ) -> None:
+    def __init__(self, state: State, readings: Readings, snapshots: Snapshots, jobs: JobQueue) -> None:
         self.changed = Signal()
         self.shown: str | None = None
         """"subtraction", "enhancement", "ser", "influence", "texture" or None."""
         self.caption = ""
-        self._lesions, self._readings, self._snapshots, self._jobs = lesions, readings, snapshots, jobs
+        self._readings, self._snapshots, self._jobs = readings, snapshots, jobs
         self._state, self._nodes = state, DerivedNodes()
         self._holds: Callable[[], bool] = lambda: True
         self._layers_before: list[tuple[Node, str | None, float]] = []
@@ -56,7 +53,7 @@ class Maps:
     def _on_lesion(self, kind: str, lesion_id: str, **arguments: Any) -> Steps[Node]:
         self._readings.require_unblinded()
         case, digest = yield from self._snapshots.take()
-        made = yield Request(f"maps.{kind}", case=case, lesion=self._lesions.lesion(lesion_id), **arguments)
+        made = yield Request(f"maps.{kind}", case=case, lesion=self._snapshots.lesion(lesion_id), **arguments)
         return self._show(kind, made, lambda: not self._readings.blinded and self._snapshots.digest() == digest)
 
     def curve(self, lesion_id: str) -> Job[dict[str, Any]]:
@@ -65,7 +62,7 @@ class Maps:
 
     def _curve(self, lesion_id: str) -> Steps[dict[str, Any]]:
         case, digest = yield from self._snapshots.take()
-        curve = yield Request("maps.curve", case=case, lesion=self._lesions.lesion(lesion_id))
+        curve = yield Request("maps.curve", case=case, lesion=self._snapshots.lesion(lesion_id))
         self._snapshots.require_unchanged(digest)
         return curve
 

@@ -70,7 +70,7 @@ class Opening:
             return
         former = self._images.nodes()
         origin = origin_of(former[0]) if former else None
-        facts = {name: self._images.fact(name, None) for name in ("Clinical", "Biopsy", "Site", "CaseID")}
+        facts = {name: self._images.fact(name, None) for name in ("Patient", "Clinical", "Biopsy", "Site", "CaseID")}
         yield from self._add(**opened, folder=folder, kept=self._lesions.segmentation, origin=origin)
         for name, value in facts.items() if self._images.sequences() else ():
             self._images.set_fact(name, value)

@@ -6,17 +6,18 @@ from dataclasses import replace
 
 from RadReceptorLib.jobs.queue import Steps
 from RadReceptorLib.scene import fingerprint
+from RadReceptorLib.scene.entries import Entries
 from RadReceptorLib.scene.images import Images
 from RadReceptorLib.scene.lesions import Lesions
 from RadReceptorLib.scene.readings import Readings
 from RadReceptorLib.scene.volumes import Node, shown_node
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Case
+from RadReceptorLogic.imaging.case import Case, Lesion
 
 
 class Snapshots:
-    def __init__(self, images: Images, lesions: Lesions, readings: Readings) -> None:
-        self._images, self._lesions, self._readings = images, lesions, readings
+    def __init__(self, images: Images, lesions: Lesions, readings: Readings, entries: Entries) -> None:
+        self._images, self._lesions, self._readings, self._entries = images, lesions, readings, entries
         self._held: dict[bool, str | None] | None = None
 
     def nodes(self) -> list[Node]:
@@ -28,15 +29,17 @@ class Snapshots:
 
     def images_only(self) -> Case:
         self._images.require()
-        facts = {name.lower(): self._images.fact(name, {}) for name in ("Clinical", "Biopsy")}
-        return Case(self._images.series(), synthetic=self._images.synthetic, **facts)
+        return Case(self._images.series(), synthetic=self._images.synthetic)
 
     def case(self) -> Case:
         case = self.images_only()
         self._lesions.require_of_this_case()
         if not self._lesions.ids():
             raise InputError("The chosen segmentation has no lesion. Outline one first.")
-        return replace(case, lesions=tuple(map(self._readings.with_others, self._lesions.ids())))
+        return replace(case, lesions=tuple(map(self.lesion, self._lesions.ids())))
+
+    def lesion(self, lesion_id: str) -> Lesion:
+        return self._entries.attached(self._readings.with_others(lesion_id))
 
     def take(self, lesions: bool = True) -> Steps[tuple[Case, str]]:
         """The case and its digest, without blocking the window for large images."""
