@@ -5,6 +5,7 @@ import slicer
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.models.appearance import COLOURS, category
+from RadReceptorLogic.worker.wire import FOLDER_PREFIX
 from support.ball import ball_voxels
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "scene-1.mrb"
@@ -131,3 +132,10 @@ def test_unsaved_outlines_are_discarded_only_after_asking(viewer, tmp_path):
     actions["Save scene…"].trigger()
     actions["Close case"].trigger()
     assert viewer.logic.lesions.ids() == []
+
+
+def test_a_bundle_is_unpacked_where_a_later_start_would_clear_it(viewer, files):
+    files.open_scene(SAMPLE)
+    unpacked = Path(slicer.mrmlScene.GetCacheManager().GetRemoteCacheDirectory())
+    assert unpacked.name.startswith(FOLDER_PREFIX)
+    assert not unpacked.exists()

@@ -1,6 +1,9 @@
 """Saving and opening the scene as a Slicer bundle (.mrb), which desktop Slicer opens too."""
 
+import tempfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import slicer
@@ -9,10 +12,19 @@ from RadReceptorLib.scene import segments, volumes
 from RadReceptorLib.scene.fingerprint import outline_digest
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import replacing
+from RadReceptorLogic.worker.wire import FOLDER_PREFIX
+
+
+@contextmanager
+def _private_cache() -> Iterator[None]:
+    """Slicer packs and unpacks a bundle in its cache. After a crash, a later start removes this one."""
+    with tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX) as folder:
+        slicer.mrmlScene.GetCacheManager().SetRemoteCacheDirectory(folder)
+        yield
 
 
 def save_scene(path: Path) -> None:
-    with replacing(path) as scratch:
+    with _private_cache(), replacing(path) as scratch:
         if not slicer.mrmlScene.WriteToMRB(str(scratch)) or not zipfile.is_zipfile(scratch):
             raise InputError("The scene could not be saved. Check the folder's rights and free space.")
 
@@ -22,7 +34,9 @@ def open_scene(path: Path) -> None:
     if not zipfile.is_zipfile(path):
         raise InputError("The file is not a Slicer scene bundle, or is cut short. Choose a complete .mrb file.")
     slicer.mrmlScene.Clear(0)
-    if not slicer.mrmlScene.ReadFromMRB(str(path), False):
+    with _private_cache():
+        is_whole = slicer.mrmlScene.ReadFromMRB(str(path), False)
+    if not is_whole:
         raise InputError("The scene could be read only in part. Open it in desktop Slicer.")
 
 
