@@ -10,7 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from RadReceptorLogic.errors import InputError
+
 PathLike = str | os.PathLike[str]
+_USERS_DATA = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".dcm", ".mrb", ".xlsx", ".yaml", ".yml")
+
+
+def spare_users_data(path: PathLike) -> None:
+    """A table, page or picture is never meant to take the place of an image, a mask, a workbook or a protocol."""
+    if os.fspath(path).lower().endswith(_USERS_DATA) and Path(path).exists():
+        raise InputError("The output would overwrite an image, mask, scene, workbook or protocol. Choose another name.")
 
 
 @contextmanager
@@ -27,6 +36,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 def write_text(path: PathLike, text: str) -> None:
+    spare_users_data(path)
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
@@ -38,6 +48,7 @@ def write_json(path: PathLike, content: Any) -> None:
 
 def write_csv(path: PathLike, rows: Iterable[Mapping[str, Any]], columns: Iterable[str] | None = None) -> None:
     """Write a table whose text a spreadsheet will not run. With `columns` given, the rows are streamed."""
+    spare_users_data(path)
     if columns is None:
         rows = list(rows)
         columns = dict.fromkeys(column for row in rows for column in row)

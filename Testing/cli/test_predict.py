@@ -55,6 +55,14 @@ def test_features_replace_an_earlier_export_but_never_a_cohorts_table(cli, case,
     assert (tmp_path / "cohort.csv").read_text() == "patient,volume"
 
 
+def test_no_output_overwrites_the_mask(cli, case):
+    mask = case[-1]
+    before = mask.read_bytes()
+    assert "would overwrite" in cli("predict", *case, "--no-stability", "--report", mask).stderr
+    assert "would overwrite" in cli("extract", "--image", case[2], "--mask", mask, "--out", mask).stderr
+    assert mask.read_bytes() == before
+
+
 def test_a_result_keeps_the_fields_of_version_1(cli, case):
     sample = json.loads((Path(__file__).parents[1] / "formats" / "result-v1.json").read_text())
     today = json.loads(cli("predict", *case, "--model", "size-er", "--engine", "kernels", "--json").stdout)
