@@ -60,6 +60,9 @@ def run_batch(
     if Path(cohort).resolve() in (folder.resolve() / name for name in ("features.csv", "problems.csv", "icc.csv")):
         raise InputError("The results would replace the manifest. Rename it, or choose another output folder.")
     store = Store(folder, request)
+    features = folder / "features.csv"
+    if features.exists() and not (store.folder.exists() or sources_path(features).exists()):
+        raise InputError("The output folder has a features.csv from elsewhere. Rename it, or choose another folder.")
     store.folder.mkdir(parents=True, exist_ok=True)
     paths, failures, reused = _measure(entries, request, store, jobs, scheduler, progress)
     if not paths:
@@ -83,7 +86,7 @@ def run_batch(
     if problems:
         sentences.append(f"Problems, listed in problems.csv: {len(problems)}.")
     return {
-        "table": str(folder / "features.csv"),
+        "table": str(features),
         "icc": str(folder / "icc.csv") if folder / "icc.csv" in iccs else None,
         "cases": len(paths),
         "lesions": table.lesions,
@@ -141,8 +144,12 @@ def _write_iccs(table: CohortTable, store: Store, folder: Path) -> dict[Path, st
     for kind, name in zip(kinds, ("icc.csv", "icc-node.csv"), strict=False):
         compared = {outlines: table.icc(kind, outlines, store.folder) for outlines in (READERS, PERTURBED)}
         if rows := lowest_rows(list(compared.values())):
-            write_csv(store.folder / name, rows)
-            write_icc(rows, folder / name, (folder / name).with_suffix(".png"))
+            path, note = folder / name, ""
+            if path.exists():  # An earlier run's is gone by now.
+                path = path.with_stem(f"{path.stem}-batch")
+                note = f" These are in {path.name}; your own {name} stays, and training takes that."
+            write_csv(store.folder / path.name, rows)
+            write_icc(rows, path, path.with_suffix(".png"))
             basis = " and ".join(outlines for outlines in compared if compared[outlines])
-            written[folder / name] = f"For {kind}s, over {basis}, {passing_text(rows)}"
+            written[path] = f"For {kind}s, over {basis}, {passing_text(rows)}{note}"
     return written

@@ -303,3 +303,14 @@ def test_a_later_phases_voxels_are_read_only_when_they_are_measured(tmp_path):
     for options in ({"phases": [2]}, {"chicago": True}):
         with pytest.raises(InputError, match="cut short"):
             batch(cohort, tmp_path / "later", **options)
+
+
+def test_a_users_own_tables_in_the_output_folder_are_never_replaced(tmp_path):
+    write_cohort(tmp_path / "cases", 3)
+    (tmp_path / "features.csv").write_text("mine")
+    with pytest.raises(InputError, match="from elsewhere"):
+        run_batch(tmp_path / "cases", tmp_path, "shape", jobs=1)
+    (tmp_path / "features.csv").rename(tmp_path / "icc.csv")
+    for _ in range(2):
+        assert "icc-batch.csv" in run_batch(tmp_path / "cases", tmp_path, "shape", perturbations=2, jobs=1)["text"]
+    assert (tmp_path / "icc.csv").read_text() == "mine"
