@@ -16,16 +16,15 @@ PathLike = str | os.PathLike[str]
 _USERS_DATA = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".dcm", ".mrb", ".xlsx", ".yaml", ".yml")
 
 
-def spare_users_data(path: PathLike) -> None:
-    """A table, page or picture is never meant to take the place of an image, a mask, a workbook or a protocol."""
-    if os.fspath(path).lower().endswith(_USERS_DATA) and Path(path).exists():
-        raise InputError("The output would overwrite an image, mask, scene, workbook or protocol. Choose another name.")
-
-
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path of the same name, which takes the place of `path` only if the block succeeds."""
+def replacing(path: PathLike, holds_images: bool = False) -> Iterator[Path]:
+    """Yield a scratch path of the same name, which takes the place of `path` only if the block succeeds.
+
+    A table, page or picture never takes the place of an image, a mask, a workbook or a protocol.
+    """
     target = Path(path)
+    if not holds_images and os.fspath(path).lower().endswith(_USERS_DATA) and target.exists():
+        raise InputError("The output would overwrite an image, mask, scene, workbook or protocol. Choose another name.")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=target.parent) as folder:
         scratch = Path(folder, target.name)
@@ -36,7 +35,6 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 def write_text(path: PathLike, text: str) -> None:
-    spare_users_data(path)
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
@@ -48,7 +46,6 @@ def write_json(path: PathLike, content: Any) -> None:
 
 def write_csv(path: PathLike, rows: Iterable[Mapping[str, Any]], columns: Iterable[str] | None = None) -> None:
     """Write a table whose text a spreadsheet will not run. With `columns` given, the rows are streamed."""
-    spare_users_data(path)
     if columns is None:
         rows = list(rows)
         columns = dict.fromkeys(column for row in rows for column in row)

@@ -74,7 +74,7 @@ def write_image(
         copy.EraseMetaData(key)
     for key, value in (header or {}).items():
         copy.SetMetaData(key, value)
-    with replacing(path) as scratch:
+    with replacing(path, holds_images=True) as scratch:
         try:
             sitk.WriteImage(copy, str(scratch), compress)
         except RuntimeError:

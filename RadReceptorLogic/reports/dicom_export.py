@@ -50,7 +50,10 @@ def export_dicom(
             evidence=[*images.values(), seg], content=content, is_complete=True, **_identity(9902, "predictions")
         )
     paths = [Path(folder, SEG_FILE), Path(folder, REPORT_FILE)]
-    with replacing(paths[0]) as seg_scratch, replacing(paths[1]) as report_scratch:
+    with (
+        replacing(paths[0], holds_images=True) as seg_scratch,
+        replacing(paths[1], holds_images=True) as report_scratch,
+    ):
         for dataset, scratch in ((seg, seg_scratch), (report, report_scratch)):
             dataset.SpecificCharacterSet = "ISO_IR 192"
             dataset.save_as(scratch)

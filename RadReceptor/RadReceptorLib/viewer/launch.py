@@ -7,7 +7,7 @@ import sys
 from importlib.util import find_spec
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import replacing, spare_users_data
+from RadReceptorLogic.files import replacing
 from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.worker.wire import with_volumes
 
@@ -84,7 +84,6 @@ def show(case: Case | None, folder: str | None = None, predict: bool = False, sc
             if screenshot is not None:
                 job.result()
         if screenshot is not None:
-            spare_users_data(screenshot)
             with replacing(screenshot) as scratch:
                 window.screenshot(scratch)
         elif window.isVisible():  # it may have been closed while the case was opening

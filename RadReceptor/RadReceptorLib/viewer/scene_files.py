@@ -24,7 +24,7 @@ def _private_cache() -> Iterator[None]:
 
 
 def save_scene(path: Path) -> None:
-    with _private_cache(), replacing(path) as scratch:
+    with _private_cache(), replacing(path, holds_images=True) as scratch:
         if not slicer.mrmlScene.WriteToMRB(str(scratch)) or not zipfile.is_zipfile(scratch):
             raise InputError("The scene could not be saved. Check the folder's rights and free space.")
 
