@@ -17,8 +17,7 @@ from RadReceptorLogic.study.tables import find_column, folded, meant_as_numbers,
 from RadReceptorLogic.study.univariate import is_coded
 
 EITHER = "the table or the label sheet"
-CHOSEN_BY_USER = EXCLUDED, NOT_ASKED_FOR = "excluded", "not asked for"
-LABEL_COPY = "gives the label away"
+EXCLUDED, NOT_ASKED_FOR, LABEL_COPY = "excluded", "not asked for", "gives the label away"
 RADIOMIC_NAME = re.compile(
     r"_(shape|shape2d|firstorder|glcm|gldm|glrlm|glszm|ngtdm)_|(^|\.|\()([kegms]\d|t\d\d?)\)?$|^clinical\."
 )

@@ -13,7 +13,7 @@ from RadReceptorLogic.study import statistics
 from RadReceptorLogic.study.analyses.normalisers import NormaliserStudy, study_normalisers
 from RadReceptorLogic.study.analyses.signatures import SignatureStudy, study_signatures
 from RadReceptorLogic.study.analyses.splits import SplitStudy, study_splits
-from RadReceptorLogic.study.columns import CHOSEN_BY_USER, LABEL_COPY
+from RadReceptorLogic.study.columns import EXCLUDED, LABEL_COPY, NOT_ASKED_FOR
 from RadReceptorLogic.study.dataset import Dataset
 from RadReceptorLogic.study.parallel import Runner
 from RadReceptorLogic.study.procedure import Fit, fit_procedure
@@ -68,7 +68,7 @@ class Study:
     def notes(self) -> list[str]:
         """What the user should know about the data and the model's use."""
         data, notes = self.table.data, list(self.table.notes)
-        expected = (*CHOSEN_BY_USER, LABEL_COPY)
+        expected = (EXCLUDED, NOT_ASKED_FOR, LABEL_COPY)
         if names := [
             name for name, why in self.table.left_out.items() if why not in expected and name not in NOT_FEATURES
         ]:

@@ -48,7 +48,7 @@ def start() -> QtWidgets.QApplication:
     logic.SetTemporaryPath(home.name)
     logic.SetShareDirectory(".")
     _write_label_colours(Path(home.name, "ColorFiles"))
-    slicer.app = SimpleNamespace(applicationLogic=lambda: logic, owned=(home, _file_access(logic, home.name)))
+    slicer.app = SimpleNamespace(applicationLogic=lambda: logic, owned=(home, _file_access(logic)))
     slicer.modules = SimpleNamespace(**{name.lower(): _module(name, logic) for name in MODULE_LOGICS})
     logic.SetColorLogic(slicer.modules.colors.logic())
     return application  # type: ignore[return-value]
@@ -69,11 +69,10 @@ def _module(name: str, application_logic: Any) -> SimpleNamespace:
     return SimpleNamespace(logic=lambda: logic)
 
 
-def _file_access(application_logic: Any, folder: str) -> tuple[Any, Any]:
+def _file_access(application_logic: Any) -> tuple[Any, Any]:
     """The cache manager, without which a scene bundle cannot be read."""
     remote, manager = slicer.vtkMRMLRemoteIOLogic(), slicer.vtkDataIOManagerLogic()
     remote.SetMRMLScene(slicer.mrmlScene)
-    remote.GetCacheManager().SetRemoteCacheDirectory(str(Path(folder, "cache")))
     manager.SetMRMLApplicationLogic(application_logic)
     manager.SetAndObserveDataIOManager(remote.GetDataIOManager())
     application_logic.SetMRMLSceneDataIO(slicer.mrmlScene, remote, manager)
