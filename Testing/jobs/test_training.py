@@ -79,7 +79,8 @@ def test_only_a_finished_run_that_is_told_to_replaces_the_earlier_model(cli, tmp
     with pytest.raises(Cancelled):
         trained(tmp_path, sequence_table(30, 2), "Ki67", quick("default"), replace=True, progress=cancel)
     command = "train", tmp_path / "table.csv", "--id", "patient", "--out", tmp_path / "out", "--target"
-    assert "Did you mean 'Ki67'" in cli(*command, "Ki76", "--replace").stderr
+    result = cli(*command, "Ki76", "--replace")
+    assert (result.exit_code, "Did you mean 'Ki67'" in result.output) == (1, True)
     assert "already has a model.json" in cli(*command, "Ki67").stderr
     assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["earlier"]
     assert cli(*command, "Ki67", "--replace", "--recipe", SMALL_RECIPE).exit_code == 0
