@@ -1,11 +1,11 @@
 """The worker's loop: reads requests from standard input, and answers each with progress and a result or an error."""
 
+import logging
 import os
 import queue
 import sys
 import threading
 import time
-import traceback
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -58,7 +58,7 @@ class Server:
             return {"cancelled": True}
         except Exception as error:
             if os.environ.get("RADRECEPTOR_DEBUG"):
-                traceback.print_exc()
+                logging.getLogger(__name__).exception("A task failed")  # unlike print, survives a full disk
             return {"error": describe(error)}
 
     def _receive(self, key: str, volume: Volume | None) -> sitk.Image:

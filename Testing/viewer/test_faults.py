@@ -82,13 +82,14 @@ def test_a_result_never_lands_on_the_case_opened_after_closing_the_scene(viewer,
 def test_a_full_disk_keeps_the_earlier_file_and_the_next_action_works(viewer, tmp_path):
     import resource
 
+    viewer.logic.jobs.worker.stop()  # the next one prints tracebacks into pytest's file, which fills up too
     viewer.open_ball()
     viewer.logic.predict().result()
     report = tmp_path / "report.html"
     viewer.logic.export.report(report).result()
     whole, worker = report.read_bytes(), psutil.Process(viewer.logic.jobs.worker.pid)
     limits = worker.rlimit(resource.RLIMIT_FSIZE)
-    worker.rlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    worker.rlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
     try:
         with pytest.raises(InputError, match="free space"):
             viewer.logic.export.report(report).result()
