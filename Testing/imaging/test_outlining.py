@@ -160,5 +160,5 @@ def test_the_command_writes_a_mask_from_a_ras_point_and_never_replaces_one_unask
     (lesion,) = read_lesions(tmp_path / name)
     assert lesion.kind == kind
     assert dice(lesion.outline, case.lesions[0].outline) > 0.9
-    assert "--overwrite" in cli("outline", *arguments).output
-    assert "on T2WI" in cli("outline", *arguments, "--overwrite", "--sequence", "t2wi").output
+    assert "--replace" in cli("outline", *arguments).output
+    assert "on T2WI" in cli("outline", *arguments, "--replace", "--sequence", "t2wi").output

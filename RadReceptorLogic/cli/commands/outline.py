@@ -21,7 +21,7 @@ from RadReceptorLogic.cli.case_options import case_from, case_options
 @click.option("--sensitivity", default=0.5, show_default=True, help="From 0, tight, to 1, generous.")
 @click.option("--kind", type=click.Choice(["tumour", "node"]), default="tumour", show_default=True)
 @click.option("--out", required=True, metavar="FILE", help="The new mask: .seg.nrrd, .nrrd, .nii, .nii.gz or .mha.")
-@click.option("--overwrite", is_flag=True, help="Replace that file if it exists.")
+@click.option("--replace", is_flag=True, help="Overwrite that file if it exists.")
 def command(
     point: tuple[float, ...] | None,
     box: tuple[float, ...] | None,
@@ -30,7 +30,7 @@ def command(
     sensitivity: float,
     kind: Any,
     out: str,
-    overwrite: bool,
+    replace: bool,
     **options: Any,
 ) -> None:
     """Outline a lesion in 3D from a point or a box."""
@@ -39,8 +39,8 @@ def command(
     def lps(x: float, y: float, z: float) -> tuple[float, float, float]:
         return (-x, -y, z) if ras else (x, y, z)
 
-    if Path(out).exists() and not overwrite:
-        raise click.ClickException("The file given as --out exists already. Choose another name, or add --overwrite.")
+    if Path(out).exists() and not replace:
+        raise click.ClickException("The file given as --out exists already. Choose another name, or give --replace.")
     corners = [lps(*box[:3]), lps(*box[3:])] if box else None
     done = outline_to_file(
         case_from(options), out, sequence, lps(*point) if point else None, corners, sensitivity, kind
