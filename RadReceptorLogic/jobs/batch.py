@@ -61,8 +61,7 @@ def run_batch(
         raise InputError("The results would replace the manifest. Rename it, or choose another output folder.")
     store = Store(folder, request)
     features = folder / "features.csv"
-    if features.exists() and not (store.folder.exists() or sources_path(features).exists()):
-        raise InputError("The output folder has a features.csv from elsewhere. Rename it, or choose another folder.")
+    _check_replaceable(features, store)
     store.folder.mkdir(parents=True, exist_ok=True)
     paths, failures, reused = _measure(entries, request, store, jobs, scheduler, progress)
     if not paths:
@@ -124,15 +123,24 @@ def _measure(
     return paths, failures, reused
 
 
+def _check_replaceable(features: Path, store: Store) -> None:
+    if features.exists() and not store.wrote(features):
+        raise InputError(
+            "The output folder has a features.csv that was edited or came from elsewhere. "
+            "Rename it and run the batch again; finished cases are reused."
+        )
+
+
 def _write_table(table: CohortTable, request: Request, store: Store, folder: Path) -> None:
     features = folder / "features.csv"
+    _check_replaceable(features, store)  # It may have been edited while the cases were measured.
     # What describes the old table goes before it does, so that an interruption never pairs it with the new one.
     sources_path(features).unlink(missing_ok=True)
-    for copy in store.folder.glob("icc*.csv"):
-        if (icc := folder / copy.name).is_file() and icc.read_bytes() == copy.read_bytes():  # else it is the user's
-            icc.unlink()
-            icc.with_suffix(".png").unlink(missing_ok=True)
-    write_csv(features, table.rows(), [*LEADING_COLUMNS, *table.features])
+    for icc in filter(store.wrote, list(folder.glob("icc*.csv"))):
+        icc.unlink()
+        icc.with_suffix(".png").unlink(missing_ok=True)
+    with store.writing(features) as scratch:
+        write_csv(scratch, table.rows(), [*LEADING_COLUMNS, *table.features])
     sources = {key: request.groups[key].source for key in table.keys if key != PLAIN_KEY}
     write_sources(features, sources, table.synthetic)
 
@@ -148,8 +156,8 @@ def _write_iccs(table: CohortTable, store: Store, folder: Path) -> dict[Path, st
             if path.exists():  # An earlier run's is gone by now.
                 path = path.with_stem(f"{path.stem}-batch")
                 note = f" These are in {path.name}; your own {name} stays, and training takes that."
-            write_csv(store.folder / path.name, rows)
-            write_icc(rows, path, path.with_suffix(".png"))
+            with store.writing(path) as scratch:
+                write_icc(rows, scratch, path.with_suffix(".png"))
             basis = " and ".join(outlines for outlines in compared if compared[outlines])
             written[path] = f"For {kind}s, over {basis}, {passing_text(rows)}{note}"
     return written

@@ -314,3 +314,20 @@ def test_a_users_own_tables_in_the_output_folder_are_never_replaced(tmp_path):
     for _ in range(2):
         assert "icc-batch.csv" in run_batch(tmp_path / "cases", tmp_path, "shape", perturbations=2, jobs=1)["text"]
     assert (tmp_path / "icc.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("during_the_run", [False, True])
+def test_labels_typed_into_the_feature_table_survive_a_later_run(cohort, out, during_the_run):
+    features = Path(batch(cohort, out)["table"])
+    edited = features.read_text().replace("\n", ",positive\n")
+
+    def edit(*_):
+        features.write_text(edited)
+
+    if not during_the_run:
+        edit()
+    with pytest.raises(InputError, match="was edited"):
+        batch(cohort, out, progress=edit)
+    assert features.read_text() == edited
+    features.rename(out / "labelled.csv")
+    assert (batch(cohort, out)["reused"], volumes(out)) == (3, [16, 24, 32])

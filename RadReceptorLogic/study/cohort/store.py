@@ -4,7 +4,8 @@ import hashlib
 import json
 import shutil
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,6 +37,21 @@ class Store:
             path.unlink(missing_ok=True)
         for path in self.folder.glob(".writing-*"):
             shutil.rmtree(path, ignore_errors=True)
+
+    @contextmanager
+    def writing(self, table: Path) -> Iterator[Path]:
+        """Like `replacing`, and notes the table's content before it takes its place."""
+        with replacing(table) as scratch:
+            yield scratch
+            self._note_of(scratch).touch()
+
+    def wrote(self, table: Path) -> bool:
+        """Whether a table is as a batch left it, and so holds nothing of the user's."""
+        return table.is_file() and self._note_of(table).exists()
+
+    def _note_of(self, table: Path) -> Path:
+        with table.open("rb") as stream:
+            return self.folder / f"{_digest(table.name, hashlib.file_digest(stream, 'sha256').hexdigest())}.written"
 
 
 def save_case(path: Path, case: CaseFeatures) -> None:
