@@ -1,4 +1,7 @@
-"""How kernels are compiled, and the records into which they write their features."""
+"""How kernels are compiled, and the records into which they write their features.
+
+A kernel's large working arrays come from its caller: numpy asks for huge memory pages, which fill faster than numba's.
+"""
 
 import logging
 from collections.abc import Callable, Sequence

@@ -45,9 +45,9 @@ class BandReader:
         strides = [self._window.strides[axis] // self._window.itemsize for axis in band.settings.texture_axes]
         letters = np.array([letter == "H" for letter in "".join(band.passes)], np.uint8)
         values = np.empty(len(self._positions), self._window.dtype)
-        _filter(
-            self._window.ravel(), self._taps, letters, np.array(strides * len(band.passes)), self._positions, values
-        )
+        spare = np.empty((2, self._window.size), self._window.dtype)
+        steps = np.array(strides * len(band.passes))
+        _filter(self._window.ravel(), spare, self._taps, letters, steps, self._positions, values)
         return values
 
 
@@ -63,7 +63,13 @@ def _taps(wavelet: str, number_type: np.dtype) -> tuple[tuple, tuple]:
 
 @kernel
 def _filter(
-    window: np.ndarray, taps: tuple, passes: np.ndarray, strides: np.ndarray, positions: np.ndarray, values: np.ndarray
+    window: np.ndarray,
+    spare: np.ndarray,
+    taps: tuple,
+    passes: np.ndarray,
+    strides: np.ndarray,
+    positions: np.ndarray,
+    values: np.ndarray,
 ) -> None:
     """Convolve a flattened array along one stride after another; the last time, only at the lesion's positions.
 
@@ -72,7 +78,7 @@ def _filter(
     source, last = window, len(taps[0]) - 1
     for n in range(len(passes) - 1):
         chosen, stride = taps[passes[n]], np.uint64(strides[n])
-        target = np.empty(len(source) - last * strides[n], window.dtype)
+        target = spare[n % 2, : len(source) - last * strides[n]]
         for at in range(np.uint64(len(target))):
             target[at] = _weighted_sum(source, at, stride, chosen)
         source = target

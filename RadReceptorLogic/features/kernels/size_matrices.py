@@ -51,10 +51,12 @@ def measure_runs(
     steps: np.ndarray,
     directions: np.ndarray,
     longest: int,
+    spare: np.ndarray,
     records: np.ndarray,
 ) -> None:
     """Every voxel is first taken for a run of one. Each that continues a run then makes that run one longer."""
-    continuing, earlier_in_run = np.empty(len(voxels) + 1, np.uint32), np.zeros(len(grid), np.uint16)
+    continuing, earlier_in_run = spare[0], spare[1].view(np.uint16)[: len(grid)]
+    earlier_in_run[:] = 0
     counts, lengths = np.zeros((longest + 2, len(histogram)), np.uint32), _counting_from_zero(longest + 2)
     for record, direction in enumerate(directions):
         found = np.uint64(0)
@@ -93,10 +95,11 @@ def measure_zones(
     alike_before: np.ndarray,
     steps: np.ndarray,
     links: np.ndarray,
+    spare: np.ndarray,
     f: Record,
 ) -> None:
     """Union-find on the voxels' numbers, in which a parent always comes before its child."""
-    number_at, parent = np.empty(len(grid), np.uint32), np.empty(len(voxels), np.uint32)
+    number_at, parent, descendants = spare[0], spare[1], spare[2, : len(voxels)]
     back = np.zeros(14, np.uint32)
     for direction, step in enumerate(steps):
         back[direction] = step
@@ -116,7 +119,7 @@ def measure_zones(
     # n different sizes take 1 + 2 + ... + n voxels, so they are few.
     sizes = np.zeros(int(math.sqrt(2 * len(voxels))) + 2)
     counts, rows = np.zeros((len(sizes), len(histogram)), np.uint32), 1
-    descendants, row_of_size = np.zeros(len(voxels), np.uint32), np.zeros(len(voxels) + 1, np.uint16)
+    descendants[:], row_of_size = 0, np.zeros(len(voxels) + 1, np.uint16)
     roots, found = number_at, np.uint64(0)
     for back_from_end in range(len(voxels)):
         child = np.uint32(len(voxels) - 1 - back_from_end)

@@ -51,7 +51,8 @@ def texture_features(
         for family, (record, _) in _FAMILIES.items()
     }
     steps = lattice.steps, lattice.pair_steps.reshape(-1, 1), lattice.run_directions, lattice.zone_links
-    layout = lattice.size, lattice.longest_run, lattice.voxels, lattice.neighbour_counts
+    grid, spare = np.zeros(lattice.size, np.uint16), np.empty((3, lattice.size), np.uint32)
+    layout = grid, spare, lattice.longest_run, lattice.voxels, lattice.neighbour_counts
     _measure(values, ordered, edges, job, "MCC" in wanted.get("glcm", ()), layout, steps, tuple(records.values()))
     found: dict[str, float] = {}
     for family, names in wanted.items():
@@ -72,10 +73,9 @@ def _measure(
     records: tuple,
 ) -> None:
     """A family that is not wanted has no record to fill."""
-    size, longest_run, voxels, neighbour_counts = layout
+    grid, spare, longest_run, voxels, neighbour_counts = layout
     steps, pair_steps, run_directions, zone_links = moves
     distribution, pairs, runs, zones, dependences, differences = records
-    grid = np.zeros(size, np.uint16)
     histogram = fill_levels(values, edges, voxels, grid, job[0].least_top)
     if len(distribution):
         first_order.measure(ordered, histogram, job[0].mean, job[0].shift, job[0].voxel_mm3, distribution[0])
@@ -83,9 +83,11 @@ def _measure(
     if len(runs) or len(zones) or len(dependences) or len(differences):
         alike_before, alike, level_sums = neighbourhoods(grid, voxels, steps)
         if len(runs):
-            size_matrices.measure_runs(grid, voxels, histogram, alike_before, steps, run_directions, longest_run, runs)
+            size_matrices.measure_runs(
+                grid, voxels, histogram, alike_before, steps, run_directions, longest_run, spare, runs
+            )
         if len(zones):
-            size_matrices.measure_zones(grid, voxels, histogram, alike_before, steps, zone_links, zones[0])
+            size_matrices.measure_zones(grid, voxels, histogram, alike_before, steps, zone_links, spare, zones[0])
         if len(dependences):
             size_matrices.measure_dependences(grid, voxels, histogram, alike, dependences[0])
         if len(differences):
