@@ -36,7 +36,7 @@ class Maps:
     def _enhancement(self, kind: str) -> Steps[Node]:
         case, digest = yield from self._snapshots.take(lesions=False)
         made = yield Request("maps.enhancement", case=case, kind=kind)
-        return self._show(kind, made, lambda: self._snapshots.digest(lesions=False) == digest)
+        return (yield from self._show(kind, made, lambda: self._snapshots.digest(lesions=False) == digest))
 
     def influence(self, lesion_id: str, model: str) -> Job[Node]:
         """Show how a ticked texture model's output changes when each part of the lesion is left out."""
@@ -54,7 +54,9 @@ class Maps:
         self._readings.require_unblinded()
         case, digest = yield from self._snapshots.take()
         made = yield Request(f"maps.{kind}", case=case, lesion=self._snapshots.lesion(lesion_id), **arguments)
-        return self._show(kind, made, lambda: not self._readings.blinded and self._snapshots.digest() == digest)
+        return (
+            yield from self._show(kind, made, lambda: not self._readings.blinded and self._snapshots.digest() == digest)
+        )
 
     def curve(self, lesion_id: str) -> Job[dict[str, Any]]:
         """The lesion's time-intensity curve with its BI-RADS type and functional tumour volume, and a plot of it."""
@@ -66,12 +68,13 @@ class Maps:
         self._snapshots.require_unchanged(digest)
         return curve
 
-    def _show(self, kind: str, made: dict[str, Any], holds: Callable[[], bool]) -> Node:
+    def _show(self, kind: str, made: dict[str, Any], holds: Callable[[], bool]) -> Steps[Node]:
+        data = yield from volumes.image_data(made["image"])
         if not holds():
             raise InputError("The outline or the images changed meanwhile, so the map was dropped. Try again.")
         self.hide()
         (low, high), node = made["range"], self._nodes.get("vtkMRMLScalarVolumeNode", "RadReceptor map", listed=True)
-        volumes.add_volume(made["image"], "", (low, high), node)
+        volumes.fill(node, data, made["image"].index_to_lps, (low, high))
         table = self._nodes.get("vtkMRMLColorTableNode", "RadReceptor map colours")
         table.SetTypeToUser()
         table.SetNumberOfColors(len(made["colours"]))

@@ -107,14 +107,13 @@ class Opening:
             frames: Any = one.frames
             window = volumes.grey_window(frames)
             for index, frame in enumerate(frames):
-                yield
-                node = mark(_add_frame(frame, sequence, one, index, window, case.synthetic), origin)
+                node = mark((yield from _add_frame(frame, sequence, one, index, window, case.synthetic)), origin)
                 node.SetName(origin.title(node.GetName()))
                 added[sequence].append(node)
         others = []
         for name, frame in (unnamed or {}).items():
-            yield
-            others.append(mark(volumes.add_volume(frame, origin.title(name), volumes.grey_window([frame])), origin))
+            node = yield from volumes.add_volume(frame, origin.title(name), volumes.grey_window([frame]))
+            others.append(mark(node, origin))
         yield
 
         for sequence, nodes in added.items():
@@ -151,7 +150,7 @@ class Opening:
 
 def _add_frame(
     frame: Any, sequence: SequenceName, series: Series, index: int, window: tuple[float, float], synthetic: bool
-) -> Node:
+) -> Steps[Node]:
     labels = {"DCE": series.times_s, "DWI": series.b_values}.get(sequence)
     is_computed = sequence == "ADC" and series.b_values is not None
     name: str = "ADC from DWI" if is_computed else sequence
@@ -160,7 +159,7 @@ def _add_frame(
     elif sequence == "DWI":
         name += f" b{labels[index]:g}" if labels else f" {index + 1}"
         window = volumes.grey_window([frame])
-    node = volumes.add_volume(frame, f"Phantom {name}" if synthetic else name, window)
+    node = yield from volumes.add_volume(frame, f"Phantom {name}" if synthetic else name, window)
     write_attribute(node, f"{sequence}Labels", [labels[index]] if labels else None)
     write_attribute(node, "Synthetic", synthetic or None)
     write_attribute(node, "Computed", is_computed or None)

@@ -1,15 +1,16 @@
 """Volume nodes to plain volumes and back. What is measured is what the views show, parent transforms included."""
 
 import json
+from collections.abc import Generator
 from typing import Any
 
 import numpy as np
 import slicer
 import vtk
-from vtk.util.numpy_support import vtk_to_numpy
+from vtk.util.numpy_support import get_vtk_array_type, vtk_to_numpy
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.worker.wire import Volume
+from RadReceptorLogic.worker.wire import CHUNK_BYTES, Volume
 
 Node = Any
 """An MRML node. VTK's wrappers carry no types."""
@@ -151,16 +152,31 @@ def flip_point(point: Any) -> list[float]:
     return [-float(point[0]), -float(point[1]), float(point[2])]
 
 
-def add_volume(volume: Volume, name: str, window: tuple[float, float], node: Node | None = None) -> Node:
-    """Make a scalar volume node, or fill the given one. Setting the window saves Slicer a pass over the voxels."""
-    node = node or slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
+def add_volume(volume: Volume, name: str, window: tuple[float, float]) -> Generator[None, Any, Node]:
+    data = yield from image_data(volume)
+    return fill(slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name), data, volume.index_to_lps, window)
+
+
+def image_data(volume: Volume) -> Generator[None, Any, Any]:
+    """Copy the voxels into a VTK image, pausing between pieces."""
+    voxels, data = volume.voxels, vtk.vtkImageData()
+    wide = voxels.dtype.kind in "iu" and voxels.dtype.itemsize == 8  # which Slicer's volumes cannot hold
+    data.SetDimensions(voxels.shape[::-1])
+    data.AllocateScalars(get_vtk_array_type(float if wide else voxels.dtype), 1)
+    slices = max(CHUNK_BYTES // voxels[0].nbytes, 1)
+    for first in range(0, len(voxels), slices):
+        yield
+        voxels_of(data)[first : first + slices] = voxels[first : first + slices]
+    return data
+
+
+def fill(node: Node, data: Any, index_to_lps: np.ndarray, window: tuple[float, float]) -> Node:
+    """Give a scalar volume node its image. Setting the window first saves Slicer a pass over the voxels."""
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().AutoWindowLevelOff()
     node.GetDisplayNode().SetWindowLevelMinMax(*window)
-    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(index_matrix(volume.index_to_lps)))
-    voxels = volume.voxels
-    wide = voxels.dtype.kind in "iu" and voxels.dtype.itemsize == 8  # which Slicer's volumes cannot hold
-    slicer.util.updateVolumeFromArray(node, voxels.astype(float) if wide else voxels)
+    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(index_matrix(index_to_lps)))
+    node.SetAndObserveImageData(data)
     return node
 
 
