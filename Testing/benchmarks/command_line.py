@@ -16,11 +16,9 @@ from RadReceptorLogic.imaging.reading import read_lesions
 RUNS = 3
 
 
-def seconds(*arguments, fresh=None):
+def seconds(*arguments):
     times = []
     for _ in range(RUNS):
-        if fresh:
-            fresh.unlink(missing_ok=True)
         began = time.perf_counter()
         subprocess.run(
             [sys.executable, "-m", "RadReceptorLogic", *map(str, arguments)], check=True, capture_output=True
@@ -43,7 +41,7 @@ def column(phases, mask, folder):
         "`predict --report`": seconds("predict", *case, "--report", folder / "report.html"),
         "`extract`, 851 features, kernels": seconds(*extract, "--engine", "kernels"),
         "`extract`, 851 features, PyRadiomics": seconds(*extract, "--engine", "pyradiomics"),
-        "`outline`": seconds("outline", "--dce", *phases, "--point", *point, "--out", found, fresh=found),
+        "`outline`": seconds("outline", "--dce", *phases, "--point", *point, "--out", found, "--replace"),
         "`kinetics`": seconds("kinetics", *case),
     }
 

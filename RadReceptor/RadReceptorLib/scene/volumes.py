@@ -1,7 +1,6 @@
 """Volume nodes to plain volumes and back. What is measured is what the views show, parent transforms included."""
 
 import json
-from collections.abc import Generator
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import slicer
 import vtk
 from vtk.util.numpy_support import get_vtk_array_type, vtk_to_numpy
 
+from RadReceptorLib.jobs.queue import Steps
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.worker.wire import CHUNK_BYTES, Volume
 
@@ -152,21 +152,21 @@ def flip_point(point: Any) -> list[float]:
     return [-float(point[0]), -float(point[1]), float(point[2])]
 
 
-def add_volume(volume: Volume, name: str, window: tuple[float, float]) -> Generator[None, Any, Node]:
+def add_volume(volume: Volume, name: str, window: tuple[float, float]) -> Steps[Node]:
     data = yield from image_data(volume)
     return fill(slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name), data, volume.index_to_lps, window)
 
 
-def image_data(volume: Volume) -> Generator[None, Any, Any]:
+def image_data(volume: Volume) -> Steps[Any]:
     """Copy the voxels into a VTK image, pausing between pieces."""
     voxels, data = volume.voxels, vtk.vtkImageData()
     wide = voxels.dtype.kind in "iu" and voxels.dtype.itemsize == 8  # which Slicer's volumes cannot hold
     data.SetDimensions(voxels.shape[::-1])
     data.AllocateScalars(get_vtk_array_type(float if wide else voxels.dtype), 1)
-    slices = max(CHUNK_BYTES // voxels[0].nbytes, 1)
+    target, slices = voxels_of(data), max(CHUNK_BYTES // voxels[0].nbytes, 1)
     for first in range(0, len(voxels), slices):
         yield
-        voxels_of(data)[first : first + slices] = voxels[first : first + slices]
+        target[first : first + slices] = voxels[first : first + slices]
     return data
 
 

@@ -119,7 +119,8 @@ def measure_zones(
     # n different sizes take 1 + 2 + ... + n voxels, so they are few.
     sizes = np.zeros(int(math.sqrt(2 * len(voxels))) + 2)
     counts, rows = np.zeros((len(sizes), len(histogram)), np.uint32), 1
-    descendants[:], row_of_size = 0, np.zeros(len(voxels) + 1, np.uint16)
+    row_of_size = np.zeros(len(voxels) + 1, np.uint16)
+    descendants[:] = 0
     roots, found = number_at, np.uint64(0)
     for back_from_end in range(len(voxels)):
         child = np.uint32(len(voxels) - 1 - back_from_end)
