@@ -51,6 +51,17 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/cli/prediction_text.py
     RadReceptorLogic/cli/progress_bar.py
     RadReceptorLogic/cli/site_options.py
+    RadReceptorLogic/cohort/__init__.py
+    RadReceptorLogic/cohort/agreement_study.py
+    RadReceptorLogic/cohort/entry.py
+    RadReceptorLogic/cohort/manifest.py
+    RadReceptorLogic/cohort/measuring.py
+    RadReceptorLogic/cohort/plan.py
+    RadReceptorLogic/cohort/reader_tables.py
+    RadReceptorLogic/cohort/running.py
+    RadReceptorLogic/cohort/store.py
+    RadReceptorLogic/cohort/table.py
+    RadReceptorLogic/cohort/table_sources.py
     RadReceptorLogic/errors.py
     RadReceptorLogic/features/__init__.py
     RadReceptorLogic/features/clinical.py
@@ -62,57 +73,42 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/features/dce/names.py
     RadReceptorLogic/features/dce/size.py
     RadReceptorLogic/features/dce/texture.py
-    RadReceptorLogic/features/diameter.py
-    RadReceptorLogic/features/engines.py
+    RadReceptorLogic/features/engines/__init__.py
+    RadReceptorLogic/features/engines/diameter.py
+    RadReceptorLogic/features/engines/grey_levels.py
+    RadReceptorLogic/features/engines/kernels/__init__.py
+    RadReceptorLogic/features/engines/kernels/bands.py
+    RadReceptorLogic/features/engines/kernels/compiling.py
+    RadReceptorLogic/features/engines/kernels/engine.py
+    RadReceptorLogic/features/engines/kernels/filters.py
+    RadReceptorLogic/features/engines/kernels/first_order.py
+    RadReceptorLogic/features/engines/kernels/glcm.py
+    RadReceptorLogic/features/engines/kernels/lattice.py
+    RadReceptorLogic/features/engines/kernels/ngtdm.py
+    RadReceptorLogic/features/engines/kernels/shape.py
+    RadReceptorLogic/features/engines/kernels/size_matrices.py
+    RadReceptorLogic/features/engines/kernels/texture.py
+    RadReceptorLogic/features/engines/outcome.py
+    RadReceptorLogic/features/engines/pyradiomics_engine.py
+    RadReceptorLogic/features/engines/region.py
+    RadReceptorLogic/features/engines/resampling.py
+    RadReceptorLogic/features/engines/steps.py
     RadReceptorLogic/features/entries.py
     RadReceptorLogic/features/extraction.py
-    RadReceptorLogic/features/grey_levels.py
-    RadReceptorLogic/features/kernels/__init__.py
-    RadReceptorLogic/features/kernels/bands.py
-    RadReceptorLogic/features/kernels/compiling.py
-    RadReceptorLogic/features/kernels/engine.py
-    RadReceptorLogic/features/kernels/filters.py
-    RadReceptorLogic/features/kernels/first_order.py
-    RadReceptorLogic/features/kernels/glcm.py
-    RadReceptorLogic/features/kernels/lattice.py
-    RadReceptorLogic/features/kernels/ngtdm.py
-    RadReceptorLogic/features/kernels/shape.py
-    RadReceptorLogic/features/kernels/size_matrices.py
-    RadReceptorLogic/features/kernels/texture.py
     RadReceptorLogic/features/measure.py
     RadReceptorLogic/features/names.py
-    RadReceptorLogic/features/outcome.py
     RadReceptorLogic/features/protocol.py
-    RadReceptorLogic/features/pyradiomics_engine.py
-    RadReceptorLogic/features/region.py
-    RadReceptorLogic/features/resampling.py
     RadReceptorLogic/features/settings.py
     RadReceptorLogic/features/source.py
-    RadReceptorLogic/features/steps.py
     RadReceptorLogic/features/voxel_map.py
     RadReceptorLogic/files.py
     RadReceptorLogic/imaging/__init__.py
     RadReceptorLogic/imaging/adc.py
     RadReceptorLogic/imaging/case.py
-    RadReceptorLogic/imaging/case_folder.py
-    RadReceptorLogic/imaging/dicom/__init__.py
-    RadReceptorLogic/imaging/dicom/choice.py
-    RadReceptorLogic/imaging/dicom/contours.py
-    RadReceptorLogic/imaging/dicom/found.py
-    RadReceptorLogic/imaging/dicom/loading.py
-    RadReceptorLogic/imaging/dicom/masks.py
-    RadReceptorLogic/imaging/dicom/planes.py
-    RadReceptorLogic/imaging/dicom/stack.py
-    RadReceptorLogic/imaging/dicom/study.py
     RadReceptorLogic/imaging/enhancement.py
-    RadReceptorLogic/imaging/frame_labels.py
     RadReceptorLogic/imaging/geometry.py
-    RadReceptorLogic/imaging/guess.py
-    RadReceptorLogic/imaging/lesion_files.py
+    RadReceptorLogic/imaging/identity.py
     RadReceptorLogic/imaging/lesion_phases.py
-    RadReceptorLogic/imaging/masks.py
-    RadReceptorLogic/imaging/metaimage.py
-    RadReceptorLogic/imaging/nifti.py
     RadReceptorLogic/imaging/outlining/__init__.py
     RadReceptorLogic/imaging/outlining/body.py
     RadReceptorLogic/imaging/outlining/contrast.py
@@ -126,12 +122,30 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/phantom/masses.py
     RadReceptorLogic/imaging/phantom/tissues.py
     RadReceptorLogic/imaging/preparation.py
-    RadReceptorLogic/imaging/reading.py
+    RadReceptorLogic/imaging/reading/__init__.py
+    RadReceptorLogic/imaging/reading/case_folder.py
+    RadReceptorLogic/imaging/reading/dicom/__init__.py
+    RadReceptorLogic/imaging/reading/dicom/choice.py
+    RadReceptorLogic/imaging/reading/dicom/contours.py
+    RadReceptorLogic/imaging/reading/dicom/found.py
+    RadReceptorLogic/imaging/reading/dicom/loading.py
+    RadReceptorLogic/imaging/reading/dicom/masks.py
+    RadReceptorLogic/imaging/reading/dicom/planes.py
+    RadReceptorLogic/imaging/reading/dicom/stack.py
+    RadReceptorLogic/imaging/reading/dicom/study.py
+    RadReceptorLogic/imaging/reading/frame_labels.py
+    RadReceptorLogic/imaging/reading/lesion_files.py
+    RadReceptorLogic/imaging/reading/masks.py
+    RadReceptorLogic/imaging/reading/metaimage.py
+    RadReceptorLogic/imaging/reading/names.py
+    RadReceptorLogic/imaging/reading/nifti.py
+    RadReceptorLogic/imaging/reading/survey.py
+    RadReceptorLogic/imaging/reading/volume_file.py
     RadReceptorLogic/imaging/registration.py
     RadReceptorLogic/imaging/regridding.py
+    RadReceptorLogic/imaging/sequences.py
     RadReceptorLogic/imaging/series.py
     RadReceptorLogic/imaging/time_curve.py
-    RadReceptorLogic/imaging/volume_file.py
     RadReceptorLogic/imaging/writing.py
     RadReceptorLogic/jobs/__init__.py
     RadReceptorLogic/jobs/agreement.py
@@ -146,31 +160,34 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/jobs/site.py
     RadReceptorLogic/jobs/training.py
     RadReceptorLogic/models/__init__.py
-    RadReceptorLogic/models/appearance.py
     RadReceptorLogic/models/card.py
     RadReceptorLogic/models/classifiers/__init__.py
     RadReceptorLogic/models/classifiers/conversion.py
     RadReceptorLogic/models/classifiers/forest.py
     RadReceptorLogic/models/classifiers/kinds.py
-    RadReceptorLogic/models/contributions.py
     RadReceptorLogic/models/evidence.py
-    RadReceptorLogic/models/influence.py
+    RadReceptorLogic/models/explanation/__init__.py
+    RadReceptorLogic/models/explanation/contributions.py
+    RadReceptorLogic/models/explanation/influence.py
+    RadReceptorLogic/models/explanation/nomogram.py
+    RadReceptorLogic/models/explanation/stability.py
+    RadReceptorLogic/models/feature_titles.py
     RadReceptorLogic/models/inputs.py
-    RadReceptorLogic/models/labels.py
-    RadReceptorLogic/models/measuring.py
     RadReceptorLogic/models/model.py
-    RadReceptorLogic/models/nomogram.py
     RadReceptorLogic/models/normalisers.py
-    RadReceptorLogic/models/objections.py
     RadReceptorLogic/models/odds.py
-    RadReceptorLogic/models/prediction.py
-    RadReceptorLogic/models/result.py
+    RadReceptorLogic/models/prediction/__init__.py
+    RadReceptorLogic/models/prediction/appearance.py
+    RadReceptorLogic/models/prediction/measuring.py
+    RadReceptorLogic/models/prediction/objections.py
+    RadReceptorLogic/models/prediction/result.py
+    RadReceptorLogic/models/prediction/scoring.py
+    RadReceptorLogic/models/prediction/subtype.py
+    RadReceptorLogic/models/prediction/verdict.py
+    RadReceptorLogic/models/prediction/wording.py
     RadReceptorLogic/models/schema.py
-    RadReceptorLogic/models/stability.py
     RadReceptorLogic/models/stored.py
-    RadReceptorLogic/models/subtype.py
-    RadReceptorLogic/models/verdict.py
-    RadReceptorLogic/models/wording.py
+    RadReceptorLogic/outputs.py
     RadReceptorLogic/progress.py
     RadReceptorLogic/reports/__init__.py
     RadReceptorLogic/reports/case_report.py
@@ -182,68 +199,60 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/reports/key_slices.py
     RadReceptorLogic/reports/map_style.py
     RadReceptorLogic/reports/study/__init__.py
-    RadReceptorLogic/reports/study/analyses/__init__.py
-    RadReceptorLogic/reports/study/analyses/holdout.py
-    RadReceptorLogic/reports/study/analyses/normalisers.py
-    RadReceptorLogic/reports/study/analyses/signatures.py
-    RadReceptorLogic/reports/study/analyses/splits.py
     RadReceptorLogic/reports/study/checklists.py
     RadReceptorLogic/reports/study/document.py
     RadReceptorLogic/reports/study/drawing.py
-    RadReceptorLogic/reports/study/genomics.py
     RadReceptorLogic/reports/study/methods.py
     RadReceptorLogic/reports/study/nomogram.py
+    RadReceptorLogic/reports/study/papers/__init__.py
+    RadReceptorLogic/reports/study/papers/genomics.py
+    RadReceptorLogic/reports/study/papers/holdout.py
+    RadReceptorLogic/reports/study/papers/normalisers.py
+    RadReceptorLogic/reports/study/papers/signatures.py
+    RadReceptorLogic/reports/study/papers/splits.py
     RadReceptorLogic/reports/study/performance_plots.py
     RadReceptorLogic/reports/study/plots.py
     RadReceptorLogic/reports/study/report.py
     RadReceptorLogic/resources.py
-    RadReceptorLogic/study/__init__.py
-    RadReceptorLogic/study/agreement_study.py
-    RadReceptorLogic/study/analyses/__init__.py
-    RadReceptorLogic/study/analyses/holdout.py
-    RadReceptorLogic/study/analyses/normalisers.py
-    RadReceptorLogic/study/analyses/signatures.py
-    RadReceptorLogic/study/analyses/splits.py
-    RadReceptorLogic/study/clinical_columns.py
-    RadReceptorLogic/study/cohort/__init__.py
-    RadReceptorLogic/study/cohort/entry.py
-    RadReceptorLogic/study/cohort/manifest.py
-    RadReceptorLogic/study/cohort/measuring.py
-    RadReceptorLogic/study/cohort/request.py
-    RadReceptorLogic/study/cohort/running.py
-    RadReceptorLogic/study/cohort/store.py
-    RadReceptorLogic/study/cohort/table.py
-    RadReceptorLogic/study/columns.py
-    RadReceptorLogic/study/dataset.py
-    RadReceptorLogic/study/duplicates.py
-    RadReceptorLogic/study/estimators.py
-    RadReceptorLogic/study/expression.py
-    RadReceptorLogic/study/harmonisation.py
-    RadReceptorLogic/study/label_copies.py
-    RadReceptorLogic/study/labels.py
-    RadReceptorLogic/study/outputs.py
-    RadReceptorLogic/study/parallel.py
-    RadReceptorLogic/study/preprocessing.py
-    RadReceptorLogic/study/procedure.py
-    RadReceptorLogic/study/radiogenomics.py
-    RadReceptorLogic/study/reader_tables.py
-    RadReceptorLogic/study/recipe.py
-    RadReceptorLogic/study/selection.py
-    RadReceptorLogic/study/site_fitting.py
-    RadReceptorLogic/study/site_table.py
-    RadReceptorLogic/study/statistics/__init__.py
-    RadReceptorLogic/study/statistics/calibration.py
-    RadReceptorLogic/study/statistics/decisions.py
-    RadReceptorLogic/study/statistics/roc.py
-    RadReceptorLogic/study/study.py
-    RadReceptorLogic/study/study_table.py
-    RadReceptorLogic/study/table_sources.py
-    RadReceptorLogic/study/table_text.py
-    RadReceptorLogic/study/tables.py
-    RadReceptorLogic/study/training.py
-    RadReceptorLogic/study/univariate.py
-    RadReceptorLogic/study/validation.py
-    RadReceptorLogic/study/versioned.py
+    RadReceptorLogic/tables/__init__.py
+    RadReceptorLogic/tables/labels.py
+    RadReceptorLogic/tables/reading.py
+    RadReceptorLogic/tables/text.py
+    RadReceptorLogic/training/__init__.py
+    RadReceptorLogic/training/cross_validation.py
+    RadReceptorLogic/training/data/__init__.py
+    RadReceptorLogic/training/data/clinical_columns.py
+    RadReceptorLogic/training/data/columns.py
+    RadReceptorLogic/training/data/dataset.py
+    RadReceptorLogic/training/data/duplicates.py
+    RadReceptorLogic/training/data/label_copies.py
+    RadReceptorLogic/training/data/site_table.py
+    RadReceptorLogic/training/data/study_table.py
+    RadReceptorLogic/training/fitting/__init__.py
+    RadReceptorLogic/training/fitting/estimators.py
+    RadReceptorLogic/training/fitting/harmonisation.py
+    RadReceptorLogic/training/fitting/preprocessing.py
+    RadReceptorLogic/training/fitting/procedure.py
+    RadReceptorLogic/training/fitting/selection.py
+    RadReceptorLogic/training/outputs.py
+    RadReceptorLogic/training/papers/__init__.py
+    RadReceptorLogic/training/papers/expression.py
+    RadReceptorLogic/training/papers/holdout.py
+    RadReceptorLogic/training/papers/normalisers.py
+    RadReceptorLogic/training/papers/radiogenomics.py
+    RadReceptorLogic/training/papers/signatures.py
+    RadReceptorLogic/training/papers/splits.py
+    RadReceptorLogic/training/parallel.py
+    RadReceptorLogic/training/recipe.py
+    RadReceptorLogic/training/site_fitting.py
+    RadReceptorLogic/training/statistics/__init__.py
+    RadReceptorLogic/training/statistics/calibration.py
+    RadReceptorLogic/training/statistics/decisions.py
+    RadReceptorLogic/training/statistics/roc.py
+    RadReceptorLogic/training/statistics/univariate.py
+    RadReceptorLogic/training/study.py
+    RadReceptorLogic/training/validation.py
+    RadReceptorLogic/versioned.py
     RadReceptorLogic/worker/__init__.py
     RadReceptorLogic/worker/process.py
     RadReceptorLogic/worker/server.py

@@ -4,16 +4,16 @@ slicerMacroBuildScriptedModule(
   SCRIPTS
     RadReceptor.py
     RadReceptorLib/__init__.py
+    RadReceptorLib/background/__init__.py
+    RadReceptorLib/background/installing.py
+    RadReceptorLib/background/queue.py
+    RadReceptorLib/background/timers.py
+    RadReceptorLib/background/worker.py
     RadReceptorLib/desktop/__init__.py
     RadReceptorLib/desktop/interpreter.py
     RadReceptorLib/desktop/sample_data.py
     RadReceptorLib/desktop/segment_editor.py
     RadReceptorLib/desktop/self_test.py
-    RadReceptorLib/jobs/__init__.py
-    RadReceptorLib/jobs/installing.py
-    RadReceptorLib/jobs/queue.py
-    RadReceptorLib/jobs/timers.py
-    RadReceptorLib/jobs/worker.py
     RadReceptorLib/panel/__init__.py
     RadReceptorLib/panel/card.py
     RadReceptorLib/panel/check_step.py
@@ -30,31 +30,34 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/panel/study_step.py
     RadReceptorLib/panel/widgets.py
     RadReceptorLib/scene/__init__.py
-    RadReceptorLib/scene/checks.py
-    RadReceptorLib/scene/derived.py
-    RadReceptorLib/scene/entries.py
-    RadReceptorLib/scene/export.py
-    RadReceptorLib/scene/feature_table.py
-    RadReceptorLib/scene/fingerprint.py
-    RadReceptorLib/scene/images.py
-    RadReceptorLib/scene/lesions.py
-    RadReceptorLib/scene/logic.py
-    RadReceptorLib/scene/maps.py
-    RadReceptorLib/scene/models.py
-    RadReceptorLib/scene/opening.py
-    RadReceptorLib/scene/origin.py
-    RadReceptorLib/scene/outlining.py
-    RadReceptorLib/scene/overlay.py
-    RadReceptorLib/scene/picking.py
-    RadReceptorLib/scene/predictions.py
-    RadReceptorLib/scene/readings.py
-    RadReceptorLib/scene/segments.py
-    RadReceptorLib/scene/snapshot.py
-    RadReceptorLib/scene/state.py
-    RadReceptorLib/scene/study.py
-    RadReceptorLib/scene/views.py
-    RadReceptorLib/scene/volumes.py
-    RadReceptorLib/scene/watcher.py
+    RadReceptorLib/scene/console/__init__.py
+    RadReceptorLib/scene/console/checks.py
+    RadReceptorLib/scene/console/entries.py
+    RadReceptorLib/scene/console/export.py
+    RadReceptorLib/scene/console/images.py
+    RadReceptorLib/scene/console/lesions.py
+    RadReceptorLib/scene/console/logic.py
+    RadReceptorLib/scene/console/maps.py
+    RadReceptorLib/scene/console/models.py
+    RadReceptorLib/scene/console/opening.py
+    RadReceptorLib/scene/console/outlining.py
+    RadReceptorLib/scene/console/predictions.py
+    RadReceptorLib/scene/console/readings.py
+    RadReceptorLib/scene/console/snapshot.py
+    RadReceptorLib/scene/console/study.py
+    RadReceptorLib/scene/display/__init__.py
+    RadReceptorLib/scene/display/derived.py
+    RadReceptorLib/scene/display/feature_table.py
+    RadReceptorLib/scene/display/overlay.py
+    RadReceptorLib/scene/display/picking.py
+    RadReceptorLib/scene/display/views.py
+    RadReceptorLib/scene/nodes/__init__.py
+    RadReceptorLib/scene/nodes/fingerprint.py
+    RadReceptorLib/scene/nodes/origin.py
+    RadReceptorLib/scene/nodes/segments.py
+    RadReceptorLib/scene/nodes/state.py
+    RadReceptorLib/scene/nodes/volumes.py
+    RadReceptorLib/scene/nodes/watcher.py
     RadReceptorLib/signal.py
   WITH_GENERIC_TESTS
   )

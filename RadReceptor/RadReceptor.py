@@ -64,7 +64,7 @@ class RadReceptorWidget(ScriptedLoadableModuleWidget):
         from RadReceptorLib.desktop.interpreter import slicer_interpreter
         from RadReceptorLib.desktop.segment_editor import SegmentEditor
         from RadReceptorLib.panel.panel import Panel
-        from RadReceptorLib.scene.logic import Logic
+        from RadReceptorLib.scene.console.logic import Logic
 
         ScriptedLoadableModuleWidget.setup(self)
         self.logic = Logic(slicer_interpreter())

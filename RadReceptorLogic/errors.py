@@ -8,6 +8,13 @@ class InputError(ValueError):
     """
 
 
+class OutputExists(InputError):
+    """An output would change a file that exists, and the user has not agreed to that."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(message or "An output exists already. Choose another name, or give --replace (replace=True).")
+
+
 def describe(error: BaseException) -> str:
     """Word any failure for a user. Other libraries' messages can quote paths and DICOM tags, so they are left out."""
     if isinstance(error, InputError):

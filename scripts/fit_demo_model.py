@@ -21,8 +21,8 @@ from RadReceptorLogic.models.model import save_model
 from RadReceptorLogic.models.normalisers import fit_normaliser
 from RadReceptorLogic.models.schema import Model, Population, Target, assemble_model
 from RadReceptorLogic.resources import resource
-from RadReceptorLogic.study import statistics
-from RadReceptorLogic.study.validation import validation_record
+from RadReceptorLogic.training import statistics
+from RadReceptorLogic.training.validation import validation_record
 
 CASES_A_SET = 300
 PROTOCOL = load_protocol("breast-mri")

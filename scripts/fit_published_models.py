@@ -27,9 +27,9 @@ from RadReceptorLogic.models.model import save_model
 from RadReceptorLogic.models.normalisers import NormaliserKind, Quantiles, fit_normaliser
 from RadReceptorLogic.models.schema import Model, Population, assemble_model, usual_target
 from RadReceptorLogic.resources import resource
-from RadReceptorLogic.study import statistics
-from RadReceptorLogic.study.site_fitting import REPEATS, folds
-from RadReceptorLogic.study.validation import validation_record
+from RadReceptorLogic.training import statistics
+from RadReceptorLogic.training.site_fitting import REPEATS, folds
+from RadReceptorLogic.training.validation import validation_record
 
 
 class Signature(NamedTuple):

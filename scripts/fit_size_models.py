@@ -20,9 +20,9 @@ from RadReceptorLogic.models.model import save_model
 from RadReceptorLogic.models.normalisers import fit_normaliser
 from RadReceptorLogic.models.schema import Model, Population, assemble_model, usual_target
 from RadReceptorLogic.resources import resource
-from RadReceptorLogic.study import statistics
-from RadReceptorLogic.study.site_fitting import REPEATS, SiteCases, folds, validated
-from RadReceptorLogic.study.validation import validation_record
+from RadReceptorLogic.training import statistics
+from RadReceptorLogic.training.site_fitting import REPEATS, SiteCases, folds, validated
+from RadReceptorLogic.training.validation import validation_record
 
 COLUMNS = np.array(["DCE0.original_shape_VoxelVolume", "DCE0.original_shape_Maximum3DDiameter"])
 TCGA_COLUMNS = ["Size/Lesion volume (S1)", "Maximum Diameter (S5)"]

@@ -8,9 +8,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Case, Lesion, SequenceName
+from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import Placement, place
 from RadReceptorLogic.imaging.lesion_phases import LesionPhases
+from RadReceptorLogic.imaging.sequences import SequenceName
 
 MINIMUM_VOXELS = 50
 VOLUME_TOLERANCE = 0.25

@@ -9,7 +9,7 @@ import click
 
 if TYPE_CHECKING:
     from RadReceptorLogic.imaging.case import Case
-    from RadReceptorLogic.imaging.dicom import Choice
+    from RadReceptorLogic.imaging.reading.dicom import Choice
 
 
 class SeveralValues(click.Option):
@@ -87,8 +87,8 @@ def case_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def case_from(options: Mapping[str, Any]) -> "Case":
-    from RadReceptorLogic.imaging.lesion_files import marked_as_nodes
     from RadReceptorLogic.imaging.reading import read_case, read_case_folder
+    from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes
 
     dce, t2, dwi, adc = (options[name] for name in ("dce", "t2", "dwi", "adc"))
     rest = {"mask": options["mask"], "times_s": options["times"], "b_values": options["b_values"]}
@@ -109,8 +109,8 @@ def case_from(options: Mapping[str, Any]) -> "Case":
 
 def dicom_source(options: Mapping[str, Any]) -> "Choice":
     """The DICOM series that `case_from` reads, for an export to refer to."""
-    from RadReceptorLogic.imaging import dicom
-    from RadReceptorLogic.imaging.volume_file import volume_suffix
+    from RadReceptorLogic.imaging.reading import dicom
+    from RadReceptorLogic.imaging.reading.volume_file import volume_suffix
 
     if options["study"] and not options["dce"]:
         return dicom.choose_series(dicom.scan_study(options["study"]), options["series"])

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from RadReceptorLogic.models.result import CaseResult, Contribution, LesionResult, Prediction
+from RadReceptorLogic.models.prediction.result import CaseResult, Contribution, LesionResult, Prediction
 
 WIDTH = 110
 LEADING_FEATURES = 3

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import CLINICAL_VARIABLES, FIELDS
-from RadReceptorLogic.features.diameter import longest_diameter_mm
+from RadReceptorLogic.features.engines.diameter import longest_diameter_mm
 from RadReceptorLogic.features.source import Measurement
 from RadReceptorLogic.imaging import time_curve
 from RadReceptorLogic.imaging.adc import adc_unit_factor, with_adc

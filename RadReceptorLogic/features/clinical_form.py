@@ -7,7 +7,7 @@ from RadReceptorLogic.errors import InputError
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     name: str
     label: str
     choices: Mapping[str, float] = field(default_factory=dict)
@@ -33,11 +33,11 @@ class Field:
 
 _YES_NO = {"No": 0.0, "Yes": 1.0}
 FORM = (
-    Field("age_years", "Age, years", range=(10, 120), of_lesion=False),
-    Field("lobulated_shape", "Lobulated shape", _YES_NO),
-    Field("spiculated_margin", "Spiculated margin", _YES_NO),
-    Field("invasion", "Invades skin, nipple, muscle or chest wall", _YES_NO),
-    Field("t2_signal", "T2 signal", {"Hypointense": 0.0, "Isointense": 1.0, "Hyperintense": 2.0, "Mixed": 3.0}),
+    FormField("age_years", "Age, years", range=(10, 120), of_lesion=False),
+    FormField("lobulated_shape", "Lobulated shape", _YES_NO),
+    FormField("spiculated_margin", "Spiculated margin", _YES_NO),
+    FormField("invasion", "Invades skin, nipple, muscle or chest wall", _YES_NO),
+    FormField("t2_signal", "T2 signal", {"Hypointense": 0.0, "Isointense": 1.0, "Hyperintense": 2.0, "Mixed": 3.0}),
 )
 FIELDS = {one.name: one for one in FORM}
 

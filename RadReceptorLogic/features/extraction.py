@@ -4,12 +4,12 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.engines import check_engine, choose_engine, run_engine
+from RadReceptorLogic.features.engines.steps import prepare
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
-from RadReceptorLogic.features.settings import Settings
+from RadReceptorLogic.features.settings import ExtractionSettings
 from RadReceptorLogic.features.source import Measurement
-from RadReceptorLogic.features.steps import prepare
-from RadReceptorLogic.imaging.masks import label_outlines
-from RadReceptorLogic.imaging.volume_file import check_size
+from RadReceptorLogic.imaging.reading.masks import label_outlines
+from RadReceptorLogic.imaging.reading.volume_file import check_size
 
 
 class Features(dict[str, float]):
@@ -55,7 +55,7 @@ def _check_volume(image: sitk.Image, role: str) -> None:
         raise InputError(f"The {role} holds colour, complex or several values a voxel. Give one phase, in grey values.")
 
 
-def _outline(mask: sitk.Image, settings: Settings) -> sitk.Image:
+def _outline(mask: sitk.Image, settings: ExtractionSettings) -> sitk.Image:
     _check_volume(mask, "mask")
     layers, layer = mask.GetNumberOfComponentsPerPixel(), settings.label_channel
     if layer >= layers:

@@ -8,15 +8,13 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.engines import check_engine, choose_engine, run_engine
+from RadReceptorLogic.features.engines.steps import prepare
 from RadReceptorLogic.features.protocol import Plan, Protocol, ProtocolLike, load_protocol
 from RadReceptorLogic.features.source import Measurement, Source
-from RadReceptorLogic.features.steps import prepare
 from RadReceptorLogic.imaging.adc import with_adc
-from RadReceptorLogic.imaging.case import SEQUENCES, Case, Lesion, SequenceName
+from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.preparation import memo_of
-
-USUAL_PHASE = {"DCE": 1, "DWI": -1}
-"""The first phase after contrast, and the highest b-value."""
+from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
 
 def measure(
@@ -55,7 +53,7 @@ def source_key(source: Source) -> str:
     """The prefix of a source's table columns: T2WI, DCE1, DWI, ADC, chicago, clinical. DWI0 is the lowest b-value."""
     if source.kind != "radiomics" or source.sequence is None:
         return source.kind
-    numbered = source.sequence == "DCE" or (source.sequence == "DWI" and source.phase != USUAL_PHASE["DWI"])
+    numbered = source.sequence == "DCE" or (source.sequence == "DWI" and source.phase != SEQUENCES["DWI"].usual_frame)
     return f"{source.sequence}{source.phase}" if numbered else source.sequence
 
 
@@ -63,7 +61,7 @@ def default_sources(case: Case, protocol: ProtocolLike) -> list[Source]:
     """One source for each sequence that the case has, or, for ADC, can compute."""
     content, present = load_protocol(protocol).as_dict(), with_adc(case).series
     return [
-        Source(kind="radiomics", sequence=sequence, phase=USUAL_PHASE.get(sequence, 0), protocol=content)
+        Source(kind="radiomics", sequence=sequence, phase=SEQUENCES[sequence].usual_frame, protocol=content)
         for sequence in SEQUENCES
         if sequence in present
     ]

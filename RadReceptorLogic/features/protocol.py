@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.names import DEFAULT_FEATURES, RETIRED_FEATURES, SHAPE_FAMILIES
-from RadReceptorLogic.features.settings import ImageType, ProtocolFile, Settings
+from RadReceptorLogic.features.settings import ExtractionSettings, ImageType, ProtocolFile
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.resources import resource
 
@@ -27,7 +27,7 @@ class Band:
 
     name: str
     image_type: ImageType
-    settings: Settings
+    settings: ExtractionSettings
     sigma_mm: float = 0.0
     passes: tuple[str, ...] = ()
     """For a wavelet band, the filters of each level, such as ("LLL", "HLH")."""
@@ -166,7 +166,7 @@ def _families(file: ProtocolFile) -> dict[str, list[str]]:
 
 
 def _bands(file: ProtocolFile) -> Iterator[Band]:
-    for image_type, own in (file.imageType or {"Original": Settings()}).items():
+    for image_type, own in (file.imageType or {"Original": ExtractionSettings()}).items():
         settings = file.setting.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})
         if image_type == "Wavelet":
             yield from _wavelet_bands(settings)
@@ -180,7 +180,7 @@ def _bands(file: ProtocolFile) -> Iterator[Band]:
             yield Band("lbp-2D" if image_type == "LBP2D" else image_type.lower(), image_type, settings)
 
 
-def _wavelet_bands(settings: Settings) -> Iterator[Band]:
+def _wavelet_bands(settings: ExtractionSettings) -> Iterator[Band]:
     low, *details = map("".join, itertools.product("LH", repeat=len(settings.texture_axes)))
     for level, letters in (*itertools.product(range(1, settings.level + 1), details), (settings.level, low)):
         passes = (low,) * (settings.start_level + level - 1) + (letters,)

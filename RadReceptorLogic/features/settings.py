@@ -47,7 +47,7 @@ class Preparation(_Section):
     adcUnits: StrictBool = False
 
 
-class Settings(_Section):
+class ExtractionSettings(_Section):
     minimumROIDimensions: int = Field(default=2, ge=1, le=3)
     minimumROISize: Count | None = None
     geometryTolerance: Positive | None = None
@@ -111,9 +111,9 @@ class VoxelSettings(_Section):
 
 class ProtocolFile(_Section):
     preparation: Preparation = Field(default_factory=Preparation)
-    setting: Settings = Field(default_factory=Settings)
+    setting: ExtractionSettings = Field(default_factory=ExtractionSettings)
     voxelSetting: VoxelSettings = Field(default_factory=VoxelSettings)
-    imageType: dict[ImageType, Settings] = {}
+    imageType: dict[ImageType, ExtractionSettings] = {}
     featureClass: dict[str, Annotated[list[str], Field(max_length=100)] | None] = Field(default={}, max_length=100)
 
     @field_validator("featureClass")

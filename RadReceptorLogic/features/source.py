@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from RadReceptorLogic.imaging.case import SequenceName
+from RadReceptorLogic.imaging.sequences import SequenceName
 
 
 class Source(BaseModel):

@@ -7,14 +7,14 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.features.grey_levels import bin_edges, has_one_level
-from RadReceptorLogic.features.kernels.engine import uncovered
+from RadReceptorLogic.features.engines.grey_levels import bin_edges, has_one_level
+from RadReceptorLogic.features.engines.kernels.engine import uncovered
+from RadReceptorLogic.features.engines.region import Region
+from RadReceptorLogic.features.engines.steps import prepare
 from RadReceptorLogic.features.measure import source_image, source_parts
 from RadReceptorLogic.features.names import needs_contrast
 from RadReceptorLogic.features.protocol import Band, Wanted
-from RadReceptorLogic.features.region import Region
 from RadReceptorLogic.features.source import Source
-from RadReceptorLogic.features.steps import prepare
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.preparation import memo_of
 from RadReceptorLogic.progress import Progress, silent
@@ -25,7 +25,7 @@ def voxel_map(case: Case, lesion: Lesion, source: Source, name: str, progress: P
 
     As in PyRadiomics, a window holds the lesion's voxels within `kernelRadius`, at the whole lesion's grey levels.
     """
-    from RadReceptorLogic.features.kernels.filters import BandReader
+    from RadReceptorLogic.features.engines.kernels.filters import BandReader
 
     if source.kind != "radiomics":
         raise InputError("Only radiomic features can be mapped. Choose a first-order or texture feature of a sequence.")
@@ -52,8 +52,8 @@ def voxel_map(case: Case, lesion: Lesion, source: Source, name: str, progress: P
 def _in_windows(
     region: Region, values: np.ndarray, edges: np.ndarray, band: Band, wanted: Wanted, radius: int, progress: Progress
 ) -> list[float]:
-    from RadReceptorLogic.features.kernels.lattice import Lattice
-    from RadReceptorLogic.features.kernels.texture import texture_features
+    from RadReceptorLogic.features.engines.kernels.lattice import Lattice
+    from RadReceptorLogic.features.engines.kernels.texture import texture_features
 
     axes, shift, voxel_mm3 = (
         band.settings.texture_axes,

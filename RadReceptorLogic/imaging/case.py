@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal
 
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.identity import Identity
+from RadReceptorLogic.imaging.sequences import SequenceName, by_rank
 
-SequenceName = Literal["T2WI", "DCE", "DWI", "ADC"]
-SEQUENCES: tuple[SequenceName, ...] = get_args(SequenceName)
 LesionKind = Literal["tumour", "node"]
 
 
@@ -20,6 +20,9 @@ class Series:
     frames: tuple[sitk.Image, ...]
     times_s: tuple[float, ...] | None = None
     b_values: tuple[float, ...] | None = None
+    series_uids: tuple[str, ...] = ()
+    """These name the DICOM series that each frame was read from. Plain files have none."""
+    frame_of_reference: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,14 @@ class Case:
     biopsy: Mapping[str, bool] = field(default_factory=dict)
     """Known results by target (ER, PR, HER2, Ki67); True is positive or high. For a case with one tumour."""
     synthetic: bool = False
+    identity: Identity = field(default_factory=Identity)
+
+    @property
+    def lead(self) -> SequenceName:
+        """Return the sequence that lesions are outlined and sized on."""
+        if not self.series:
+            raise InputError("The case has no image. Load at least one sequence.")
+        return by_rank(self.series)[0]
 
     def frame(self, sequence: SequenceName, phase: int = 0) -> sitk.Image:
         """One image of a sequence. Phase 0 of DCE is pre-contrast; -1 is the last phase or the highest b-value."""

@@ -40,7 +40,7 @@ def remembered(memo: Memo, key: Hashable, compute: Callable[[], T]) -> T:
 
 
 @dataclass(frozen=True, eq=False)
-class Volume:
+class PreparedImage:
     """Voxels, usually a view of an image that the caller keeps alive. Everything runs [k, j, i]."""
 
     voxels: np.ndarray
@@ -49,7 +49,7 @@ class Volume:
     memo: Memo
 
     @classmethod
-    def of(cls, image: sitk.Image, memo: Memo) -> "Volume":
+    def of(cls, image: sitk.Image, memo: Memo) -> "PreparedImage":
         return cls(sitk.GetArrayViewFromImage(image), image.GetSpacing()[::-1], index_to_lps(image), memo)
 
     def image_of(self, voxels: np.ndarray) -> sitk.Image:
@@ -67,7 +67,7 @@ def plain_image(voxels: np.ndarray, spacing_mm: tuple[float, ...]) -> sitk.Image
     return image
 
 
-def oriented(volume: Volume, placed: Placement, slices_first: bool = False) -> tuple[Volume, Placement]:
+def oriented(volume: PreparedImage, placed: Placement, slices_first: bool = False) -> tuple[PreparedImage, Placement]:
     """Turn and flip both, without copying, so that i, j and k run nearest to left, posterior and superior.
 
     With `slices_first`, k is instead the axis across the slices: along which the lesion is flat, else the coarsest.
@@ -90,12 +90,12 @@ def oriented(volume: Volume, placed: Placement, slices_first: bool = False) -> t
     spacing_mm = tuple(volume.spacing_mm[axis] for axis in order)
     memo: Memo = remembered(volume.memo, ("oriented", *order), dict)
     return (
-        Volume(voxels, spacing_mm, to_lps[:, [*order, 3]], memo),
+        PreparedImage(voxels, spacing_mm, to_lps[:, [*order, 3]], memo),
         replace(placed, inside=np.ascontiguousarray(inside), start=tuple(start[axis] for axis in order)),
     )
 
 
-def rescaled(volume: Volume, factor: float) -> Volume:
+def rescaled(volume: PreparedImage, factor: float) -> PreparedImage:
     """Change the unit. Whole numbers that were stored as fractions become whole again, and so fall in the same bins."""
 
     def compute() -> np.ndarray:
@@ -106,7 +106,7 @@ def rescaled(volume: Volume, factor: float) -> Volume:
     return volume if factor == 1 else _derived(volume, ("rescaled", factor), compute)
 
 
-def bias_corrected(volume: Volume) -> Volume:
+def bias_corrected(volume: PreparedImage) -> PreparedImage:
     """Divide by the bias field that N4 (Tustison et al. 2010) finds on a coarse copy."""
 
     def compute() -> np.ndarray:
@@ -123,7 +123,7 @@ def bias_corrected(volume: Volume) -> Volume:
     return _derived(volume, "N4", compute)
 
 
-def _derived(volume: Volume, step: Hashable, compute: Callable[[], np.ndarray]) -> Volume:
+def _derived(volume: PreparedImage, step: Hashable, compute: Callable[[], np.ndarray]) -> PreparedImage:
     voxels, memo = remembered(volume.memo, step, lambda: (compute(), Memo()))
     return replace(volume, voxels=voxels, memo=memo)
 

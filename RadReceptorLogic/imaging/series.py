@@ -8,9 +8,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import SequenceName, Series
+from RadReceptorLogic.imaging.case import Series
 from RadReceptorLogic.imaging.geometry import image_at
 from RadReceptorLogic.imaging.regridding import on_grid_of
+from RadReceptorLogic.imaging.sequences import SequenceName
 
 MAX_TIME_S = 7200
 MAX_B_VALUE = 20_000

@@ -11,8 +11,8 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike, replacing
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import image_at, place
-from RadReceptorLogic.imaging.masks import KIND_TAG
-from RadReceptorLogic.imaging.volume_file import B_VALUE_KEY, SYNTHETIC_KEY, TIME_KEY
+from RadReceptorLogic.imaging.reading.masks import KIND_TAG
+from RadReceptorLogic.imaging.reading.volume_file import B_VALUE_KEY, SYNTHETIC_KEY, TIME_KEY
 
 SEGMENT_COLOURS = {"tumour": "0.9 0.62 0", "node": "0.34 0.71 0.91"}
 

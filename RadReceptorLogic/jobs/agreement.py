@@ -10,6 +10,9 @@ import SimpleITK as sitk
 from RadReceptorLogic.agreement.icc import DEFAULT_CUTOFF, DEFAULT_FORM, IccRow, icc_rows, lowest_rows
 from RadReceptorLogic.agreement.pairing import Paired, kind_to_compare
 from RadReceptorLogic.agreement.variation import usable_values
+from RadReceptorLogic.cohort.agreement_study import AgreementStudy, Reading, between_readers, within_reader
+from RadReceptorLogic.cohort.plan import DEFAULT_PROTOCOL
+from RadReceptorLogic.cohort.reader_tables import pair_tables
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.measure import default_sources, measure, source_image, source_key, source_parts
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
@@ -18,9 +21,6 @@ from RadReceptorLogic.files import PathLike, replacing, write_csv
 from RadReceptorLogic.imaging.case import Case, Lesion, LesionKind
 from RadReceptorLogic.progress import Progress, silent
 from RadReceptorLogic.reports.icc_plot import icc_plot
-from RadReceptorLogic.study.agreement_study import AgreementStudy, Reading, between_readers, within_reader
-from RadReceptorLogic.study.cohort.request import DEFAULT_PROTOCOL
-from RadReceptorLogic.study.reader_tables import pair_tables
 
 COMPARISONS = ("inter", "intra", "both")
 PLOT_FORMATS = ("png", "svg")

@@ -7,22 +7,23 @@ from typing import Any, get_args
 
 from RadReceptorLogic.agreement.icc import lowest_rows
 from RadReceptorLogic.agreement.perturbation import MAX_PERTURBATIONS
+from RadReceptorLogic.cohort.entry import Entry
+from RadReceptorLogic.cohort.manifest import list_cases
+from RadReceptorLogic.cohort.measuring import OWN, PERTURBED, READERS
+from RadReceptorLogic.cohort.plan import PLAIN_KEY, BatchPlan, groups_for
+from RadReceptorLogic.cohort.running import run_locally, run_on_cluster
+from RadReceptorLogic.cohort.store import Store, is_stored, save_case
+from RadReceptorLogic.cohort.table import LEADING_COLUMNS, CohortTable
+from RadReceptorLogic.cohort.table_sources import sources_path, write_sources
 from RadReceptorLogic.errors import InputError, describe
 from RadReceptorLogic.features.engines import check_engine
 from RadReceptorLogic.features.protocol import ProtocolLike
 from RadReceptorLogic.files import PathLike, write_csv
-from RadReceptorLogic.imaging.case import LesionKind, SequenceName
+from RadReceptorLogic.imaging.case import LesionKind
+from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.jobs.agreement import passing_text, write_icc
 from RadReceptorLogic.models.model import load_model
 from RadReceptorLogic.progress import Progress, silent
-from RadReceptorLogic.study.cohort.entry import Entry
-from RadReceptorLogic.study.cohort.manifest import list_cases
-from RadReceptorLogic.study.cohort.measuring import OWN, PERTURBED, READERS
-from RadReceptorLogic.study.cohort.request import PLAIN_KEY, Request, groups_for
-from RadReceptorLogic.study.cohort.running import run_locally, run_on_cluster
-from RadReceptorLogic.study.cohort.store import Store, is_stored, save_case
-from RadReceptorLogic.study.cohort.table import LEADING_COLUMNS, CohortTable
-from RadReceptorLogic.study.table_sources import sources_path, write_sources
 
 
 def run_batch(
@@ -54,7 +55,7 @@ def run_batch(
         raise InputError("The number of jobs must be at least 1. Leave it out to use all cores.")
     entries = list_cases(cohort, out, id_column)
     groups = groups_for(entries, protocol, sequences, phases, chicago, clinical, list(map(load_model, models)))
-    request = Request(groups=groups, engine=engine, perturbations=perturbations)
+    request = BatchPlan(groups=groups, engine=engine, perturbations=perturbations)
 
     folder = Path(out)
     if Path(cohort).resolve() in (folder.resolve() / name for name in ("features.csv", "problems.csv", "icc.csv")):
@@ -96,7 +97,7 @@ def run_batch(
 
 
 def _measure(
-    entries: list[Entry], request: Request, store: Store, jobs: int | None, scheduler: str | None, progress: Progress
+    entries: list[Entry], request: BatchPlan, store: Store, jobs: int | None, scheduler: str | None, progress: Progress
 ) -> tuple[dict[int, Path], dict[int, str], int]:
     """By each case's index, its stored file or why it failed; and how many were stored already."""
     paths, failures, waiting = {}, {}, {}
@@ -131,7 +132,7 @@ def _check_replaceable(features: Path, store: Store) -> None:
         )
 
 
-def _write_table(table: CohortTable, request: Request, store: Store, folder: Path) -> None:
+def _write_table(table: CohortTable, request: BatchPlan, store: Store, folder: Path) -> None:
     features = folder / "features.csv"
     _check_replaceable(features, store)  # It may have been edited while the cases were measured.
     # What describes the old table goes before it does, so that an interruption never pairs it with the new one.

@@ -10,8 +10,9 @@ from RadReceptorLogic.features.extraction import remarks
 from RadReceptorLogic.features.measure import measure_image
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
 from RadReceptorLogic.files import PathLike, write_csv
-from RadReceptorLogic.imaging.case import Case, SequenceName
+from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.imaging.reading import read_image, read_lesions, read_series
+from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.progress import Progress, silent
 
 

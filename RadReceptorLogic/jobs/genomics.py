@@ -8,12 +8,12 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.progress import Progress, silent
 from RadReceptorLogic.reports.study.document import write_document
-from RadReceptorLogic.reports.study.genomics import genomics_report
-from RadReceptorLogic.study.columns import TableOptions
-from RadReceptorLogic.study.expression import differential_expression, primary_tumours, read_counts
-from RadReceptorLogic.study.outputs import check_study_folder
-from RadReceptorLogic.study.radiogenomics import study_receptor
-from RadReceptorLogic.study.study_table import read_study_table
+from RadReceptorLogic.reports.study.papers.genomics import genomics_report
+from RadReceptorLogic.training.data.columns import TableOptions
+from RadReceptorLogic.training.data.study_table import read_study_table
+from RadReceptorLogic.training.outputs import check_study_folder
+from RadReceptorLogic.training.papers.expression import differential_expression, primary_tumours, read_counts
+from RadReceptorLogic.training.papers.radiogenomics import study_receptor
 
 
 def radiogenomics(

@@ -9,10 +9,10 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.models.card import card_text
 from RadReceptorLogic.models.model import load_model, shipped_models
-from RadReceptorLogic.models.prediction import uses_texture
+from RadReceptorLogic.models.prediction.scoring import uses_texture
+from RadReceptorLogic.models.prediction.verdict import status_of
+from RadReceptorLogic.models.prediction.wording import validation_line
 from RadReceptorLogic.models.schema import Model
-from RadReceptorLogic.models.verdict import status_of
-from RadReceptorLogic.models.wording import validation_line
 
 DEFAULT_MODELS = ("size-er", "size-pr", "size-her2", "size-tn", "size-node")
 PHANTOM_MODEL = "demo-texture"

@@ -8,12 +8,13 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.adc import with_adc
-from RadReceptorLogic.imaging.case import Case, Lesion, SequenceName
-from RadReceptorLogic.imaging.case_folder import CaseFiles, find_case_files, sort_case_files, telling_name
-from RadReceptorLogic.imaging.guess import guess_kind
-from RadReceptorLogic.imaging.lesion_files import read_folder_masks, read_masks
+from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.reading import read_case, read_case_folder, read_series
-from RadReceptorLogic.imaging.volume_file import volume_stem, volume_suffix
+from RadReceptorLogic.imaging.reading.case_folder import CaseFiles, find_case_files, sort_case_files, telling_name
+from RadReceptorLogic.imaging.reading.lesion_files import read_folder_masks, read_masks
+from RadReceptorLogic.imaging.reading.names import guess_kind
+from RadReceptorLogic.imaging.reading.volume_file import volume_stem, volume_suffix
+from RadReceptorLogic.imaging.sequences import SequenceName
 
 DEMO_PHANTOM: dict[str, Any] = {"seed": 0, "heterogeneity": 0.8, "second_reader": True}
 
@@ -37,7 +38,7 @@ def open_folder(folder: PathLike, numbers: Mapping[SequenceName, Sequence[int]] 
     if files.images or any(map(volume_suffix, files.unknown)):
         return _open(replace(files, unknown=[path for path in files.unknown if volume_suffix(path)]), Case({}))
 
-    from RadReceptorLogic.imaging import dicom
+    from RadReceptorLogic.imaging.reading import dicom
 
     study = dicom.open_study(folder, "the study's folder")
     choice = dicom.choose_series(study.series, numbers)

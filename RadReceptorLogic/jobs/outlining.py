@@ -10,12 +10,12 @@ import SimpleITK as sitk
 from RadReceptorLogic.agreement.review import findings
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.case import Case, Lesion, LesionKind, SequenceName
+from RadReceptorLogic.imaging.case import Case, Lesion, LesionKind
 from RadReceptorLogic.imaging.outlining import DEFAULT_SENSITIVITY, outline_lesion, outlining_image
 from RadReceptorLogic.imaging.outlining.window import Point
+from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.writing import write_lesions
 
-PREFERRED_SEQUENCES: tuple[SequenceName, ...] = ("DCE", "T2WI", "DWI", "ADC")
 MASK_ENDINGS = (".nrrd", ".nii", ".nii.gz", ".mha")
 
 
@@ -32,7 +32,7 @@ def outline_to_file(
     endings = (".seg.nrrd",) if kind == "node" else MASK_ENDINGS  # only a segmentation records the kind
     if not Path(out).name.endswith(endings):
         raise InputError(f"A {kind}'s mask cannot be saved in that format. End its name in {' or '.join(endings)}.")
-    sequence = sequence or next((name for name in PREFERRED_SEQUENCES if name in case.series), "DCE")
+    sequence = sequence or case.lead
     outline = outline_lesion(case, sequence, point_lps_mm, box_lps_mm, sensitivity)
     voxels = int(sitk.GetArrayViewFromImage(outline).sum())
     if not voxels:

@@ -14,13 +14,12 @@ from RadReceptorLogic.features.measure import default_sources, source_key
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.files import PathLike, write_csv
-from RadReceptorLogic.imaging.case import SEQUENCES, Case, Lesion
+from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.jobs.model_list import chosen_models, list_models
-from RadReceptorLogic.models.measuring import MeasuringPlan
 from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
-from RadReceptorLogic.models.objections import case_objection
-from RadReceptorLogic.models.prediction import predict, withheld
-from RadReceptorLogic.models.result import (
+from RadReceptorLogic.models.prediction.measuring import MeasuringPlan
+from RadReceptorLogic.models.prediction.objections import case_objection
+from RadReceptorLogic.models.prediction.result import (
     RESULT_FORMAT,
     RESULT_VERSION,
     CaseResult,
@@ -28,8 +27,9 @@ from RadReceptorLogic.models.result import (
     Prediction,
     Stability,
 )
+from RadReceptorLogic.models.prediction.scoring import predict, withheld
+from RadReceptorLogic.models.prediction.subtype import st_gallen_subtype
 from RadReceptorLogic.models.schema import Model
-from RadReceptorLogic.models.subtype import st_gallen_subtype
 from RadReceptorLogic.progress import Progress, part_of, silent
 
 __all__ = ["list_models", "predict_case", "write_features"]
@@ -136,8 +136,7 @@ def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResul
 
 
 def _size_source(case: Case) -> Source:
-    sequence = next(name for name in ("DCE", *SEQUENCES) if name in case.series)
-    return Source(kind="radiomics", sequence=sequence, protocol=load_protocol("shape").as_dict())
+    return Source(kind="radiomics", sequence=case.lead, protocol=load_protocol("shape").as_dict())
 
 
 def _add_stability(job: _Job, lesion: Lesion, predictions: list[Prediction]) -> None:
@@ -151,7 +150,7 @@ def _add_stability(job: _Job, lesion: Lesion, predictions: list[Prediction]) -> 
 
 def _stabilities(job: _Job, lesion: Lesion, models: list[Model]) -> list[Stability]:
     """Models are checked together, which shares the work; after a failure, one by one."""
-    from RadReceptorLogic.models.stability import check_stability
+    from RadReceptorLogic.models.explanation.stability import check_stability
 
     try:
         return check_stability(job.case, lesion, models, job.site) if models else []

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from RadReceptorLogic.cohort.table_sources import read_sources
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.models.card import card_text
 from RadReceptorLogic.models.model import load_model, save_model
-from RadReceptorLogic.models.objections import FURTHEST_SD, training_distances
+from RadReceptorLogic.models.prediction.objections import FURTHEST_SD, training_distances
+from RadReceptorLogic.models.prediction.verdict import status_of
 from RadReceptorLogic.models.schema import Model, usual_target
-from RadReceptorLogic.models.verdict import status_of
 from RadReceptorLogic.progress import Progress, silent
-from RadReceptorLogic.study.labels import label_rows
-from RadReceptorLogic.study.outputs import check_model_file
-from RadReceptorLogic.study.site_fitting import SiteCases, recalibrated, validated
-from RadReceptorLogic.study.site_table import site_cases
-from RadReceptorLogic.study.table_sources import read_sources
-from RadReceptorLogic.study.tables import read_table
+from RadReceptorLogic.tables.labels import label_rows
+from RadReceptorLogic.tables.reading import read_table
+from RadReceptorLogic.training.data.site_table import site_cases
+from RadReceptorLogic.training.outputs import check_model_file
+from RadReceptorLogic.training.site_fitting import SiteCases, recalibrated, validated
 
 DEFAULT_COHORT = "local cohort"
 LONGEST_COHORT_NAME = 60

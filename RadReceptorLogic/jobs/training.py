@@ -11,13 +11,13 @@ from RadReceptorLogic.progress import Progress, silent
 from RadReceptorLogic.reports.study.document import write_document
 from RadReceptorLogic.reports.study.methods import candidate_text
 from RadReceptorLogic.reports.study.report import findings, study_report
-from RadReceptorLogic.study.analyses.normalisers import NormaliserStudy
-from RadReceptorLogic.study.columns import TableOptions
-from RadReceptorLogic.study.outputs import check_study_folder
-from RadReceptorLogic.study.recipe import Recipe, SplitAnalysis, load_recipe
-from RadReceptorLogic.study.study import Study, run_study
-from RadReceptorLogic.study.study_table import read_study_table
-from RadReceptorLogic.study.tables import read_table
+from RadReceptorLogic.tables.reading import read_table
+from RadReceptorLogic.training.data.columns import TableOptions
+from RadReceptorLogic.training.data.study_table import read_study_table
+from RadReceptorLogic.training.outputs import check_study_folder
+from RadReceptorLogic.training.papers.normalisers import NormaliserStudy
+from RadReceptorLogic.training.recipe import Recipe, SplitAnalysis, load_recipe
+from RadReceptorLogic.training.study import Study, run_study
 
 SUMMARY_FORMAT = "radreceptor-study"
 SUMMARY_VERSION = 1

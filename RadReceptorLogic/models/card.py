@@ -1,11 +1,11 @@
 """A model's card: what it is, whom it is for, and how it did, in plain text."""
 
 from RadReceptorLogic.models.evidence import Validation
-from RadReceptorLogic.models.labels import feature_label
-from RadReceptorLogic.models.objections import KIND_WORDS, model_objection
+from RadReceptorLogic.models.feature_titles import feature_label
+from RadReceptorLogic.models.prediction.objections import KIND_WORDS, model_objection
+from RadReceptorLogic.models.prediction.verdict import status_of
+from RadReceptorLogic.models.prediction.wording import auc_text, in_sentence, percent, subjects
 from RadReceptorLogic.models.schema import Model
-from RadReceptorLogic.models.verdict import status_of
-from RadReceptorLogic.models.wording import auc_text, in_sentence, percent, subjects
 
 MOST_LISTED_FEATURES = 12
 _OUTPUT = {

@@ -21,7 +21,7 @@ def _rising(interval: tuple[float, float]) -> tuple[float, float]:
 Interval = Annotated[tuple[Share, Share], AfterValidator(_rising)]
 
 
-class Band(Stored):
+class ScoreBand(Stored):
     """The validation patients whose scores lay above the previous band's and up to `highest_score`."""
 
     highest_score: Share
@@ -52,7 +52,7 @@ class Validation(Stored):
     sensitivity: Share | None = None
     specificity: Share | None = None
     """Of calls made with a threshold that was chosen without the case."""
-    bands: Annotated[list[Band], Field(min_length=1, max_length=100)]
+    bands: Annotated[list[ScoreBand], Field(min_length=1, max_length=100)]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -72,5 +72,5 @@ class Validation(Stored):
             and abs(self.mean_score - self.base_rate) <= LARGEST_CALIBRATED_GAP
         )
 
-    def band_of(self, score: float) -> Band:
+    def band_of(self, score: float) -> ScoreBand:
         return self.bands[bisect_left([band.highest_score for band in self.bands[:-1]], score)]

@@ -7,8 +7,8 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike, write_text
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.enhancement import lesion_curve
-from RadReceptorLogic.models.appearance import COLOURS, category, shown_prediction
-from RadReceptorLogic.models.result import CaseResult, LesionResult
+from RadReceptorLogic.models.prediction.appearance import COLOURS, category, shown_prediction
+from RadReceptorLogic.models.prediction.result import CaseResult, LesionResult
 from RadReceptorLogic.reports.curve_plot import curve_png
 from RadReceptorLogic.reports.html import render
 from RadReceptorLogic.reports.key_slices import key_slices_png

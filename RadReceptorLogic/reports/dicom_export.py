@@ -12,14 +12,15 @@ from pydicom.sr.codedict import codes
 from RadReceptorLogic import __version__
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike, replacing
-from RadReceptorLogic.imaging import dicom
-from RadReceptorLogic.imaging.case import Lesion, SequenceName
-from RadReceptorLogic.imaging.dicom.found import Frame
-from RadReceptorLogic.imaging.dicom.planes import parsing
-from RadReceptorLogic.imaging.dicom.stack import volume
+from RadReceptorLogic.imaging.case import Lesion
 from RadReceptorLogic.imaging.geometry import Placement
 from RadReceptorLogic.imaging.lesion_phases import covered_placement
-from RadReceptorLogic.models.result import CaseResult
+from RadReceptorLogic.imaging.reading import dicom
+from RadReceptorLogic.imaging.reading.dicom.found import Frame
+from RadReceptorLogic.imaging.reading.dicom.planes import parsing
+from RadReceptorLogic.imaging.reading.dicom.stack import volume
+from RadReceptorLogic.imaging.sequences import SequenceName
+from RadReceptorLogic.models.prediction.result import CaseResult
 from RadReceptorLogic.reports.dicom_report import FINDINGS, PRODUCT, measurement_report, short_text
 
 SEG_FILE, REPORT_FILE = "segmentation.dcm", "report.dcm"

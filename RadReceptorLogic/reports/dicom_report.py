@@ -7,7 +7,7 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from RadReceptorLogic.imaging.case import Lesion
-from RadReceptorLogic.models.result import CaseResult, LesionResult, Prediction
+from RadReceptorLogic.models.prediction.result import CaseResult, LesionResult, Prediction
 
 PRODUCT = "RadReceptor"
 SCHEME = "99RADRECEPTOR"

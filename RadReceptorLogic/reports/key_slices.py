@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from RadReceptorLogic.imaging.case import Case, Lesion, SequenceName
+from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import index_to_lps, place
-from RadReceptorLogic.models.appearance import COLOURS, category, key_for, overlay_text
-from RadReceptorLogic.models.result import Prediction
+from RadReceptorLogic.imaging.sequences import SequenceName, by_rank
+from RadReceptorLogic.models.prediction.appearance import COLOURS, category, key_for, overlay_text
+from RadReceptorLogic.models.prediction.result import Prediction
 
 PLANES = {"axial": (2, "RL", "AP"), "coronal": (1, "RL", "SI"), "sagittal": (0, "AP", "SI")}
 """The LPS axis across each plane, and the sides from left to right and from top to bottom as radiologists hang it."""
@@ -22,7 +23,7 @@ UNPREDICTED = "#fff259"
 
 def key_slices_png(case: Case, lesion: Lesion, prediction: Prediction | None) -> bytes:
     """One panel a sequence in the first one's plane; a single sequence is shown in three planes."""
-    sequences: list[SequenceName] = [name for name in ("DCE", "T2WI", "DWI", "ADC") if name in case.series]
+    sequences = by_rank(case.series)
     images = {name: _image(case, name) for name in sequences}
     across = int(np.abs(np.reshape(images[sequences[0]].GetDirection(), (3, 3))[:, 2]).argmax())
     planes = sorted(PLANES, key=lambda plane: PLANES[plane][0] != across)

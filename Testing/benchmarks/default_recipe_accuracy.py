@@ -13,11 +13,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from RadReceptorLogic.study.parallel import Runner
-from RadReceptorLogic.study.recipe import load_recipe
-from RadReceptorLogic.study.statistics import auc
-from RadReceptorLogic.study.study_table import read_study_table
-from RadReceptorLogic.study.training import cross_validate, volume_scores
+from RadReceptorLogic.training.cross_validation import cross_validate, volume_scores
+from RadReceptorLogic.training.data.study_table import read_study_table
+from RadReceptorLogic.training.parallel import Runner
+from RadReceptorLogic.training.recipe import load_recipe
+from RadReceptorLogic.training.statistics import auc
 
 RECEPTORS_AND_NODES = ("ER", "PR", "HER2", "TN", "node_positive")
 TABLES = {

@@ -24,7 +24,7 @@ prepare(on_screen=False)
 import slicer  # noqa: E402
 from PySide6 import QtCore  # noqa: E402
 
-from RadReceptorLib.scene import views  # noqa: E402
+from RadReceptorLib.scene.display import views  # noqa: E402
 from RadReceptorLib.viewer.window import Window  # noqa: E402
 from support.driver import Driver  # noqa: E402
 

@@ -13,7 +13,7 @@ from RadReceptorLogic.imaging.phantom import breast_phantom
 from RadReceptorLogic.jobs.model_list import chosen_models
 from RadReceptorLogic.jobs.prediction import predict_case
 from RadReceptorLogic.models.classifiers import from_sklearn
-from RadReceptorLogic.models.influence import influence_map
+from RadReceptorLogic.models.explanation.influence import influence_map
 
 
 def milliseconds(job, repeats=7):

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from RadReceptorLogic.reports.study.document import with_interval
-from RadReceptorLogic.study.analyses.holdout import best_of_each_kind
-from RadReceptorLogic.study.dataset import patient_split
-from RadReceptorLogic.study.parallel import Runner
-from RadReceptorLogic.study.preprocessing import fit_stages
-from RadReceptorLogic.study.recipe import load_recipe
-from RadReceptorLogic.study.study import run_study
-from RadReceptorLogic.study.study_table import read_study_table
+from RadReceptorLogic.training.data.dataset import patient_split
+from RadReceptorLogic.training.data.study_table import read_study_table
+from RadReceptorLogic.training.fitting.preprocessing import fit_stages
+from RadReceptorLogic.training.papers.holdout import best_of_each_kind
+from RadReceptorLogic.training.parallel import Runner
+from RadReceptorLogic.training.recipe import load_recipe
+from RadReceptorLogic.training.study import run_study
 
 PUBLISHED = {"ER": 0.86, "PR": 0.93, "HER2": 0.91, "TN": 0.91}
 

@@ -8,8 +8,8 @@ import pytest
 import SimpleITK as sitk
 
 from RadReceptorLogic.features.source import Source
+from RadReceptorLogic.models.explanation.nomogram import with_nomogram
 from RadReceptorLogic.models.model import save_model
-from RadReceptorLogic.models.nomogram import with_nomogram
 from support.ball import ball
 from support.formats import fields
 from support.toy_model import toy_model

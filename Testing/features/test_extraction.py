@@ -175,7 +175,8 @@ def test_shape2d_is_measured_on_one_slice_only():
 
 WITHOUT_PYRADIOMICS = """
 import sys, SimpleITK as sitk
-from RadReceptorLogic import InputError, extract_features
+from RadReceptorLogic import InputError
+from RadReceptorLogic import extract_features
 image = sitk.GaussianSource(sitk.sitkFloat32, [12] * 3, [3] * 3, [6] * 3)
 sizes = extract_features(image, image > 100, {"featureClass": {"shape": ["VoxelVolume", "Maximum3DDiameter"]}})
 print(sizes.engine, "numba" in sys.modules, len(extract_features(image, image > 100, "ki67")))

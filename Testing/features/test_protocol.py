@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from RadReceptorLogic import InputError
 from RadReceptorLogic.features.names import DEFAULT_FEATURES, OPTIONAL_FEATURES, RETIRED_FEATURES
 from RadReceptorLogic.features.protocol import load_protocol, shipped_protocols
-from RadReceptorLogic.features.settings import ProtocolFile, Settings, VoxelSettings
+from RadReceptorLogic.features.settings import ExtractionSettings, ProtocolFile, VoxelSettings
 from RadReceptorLogic.resources import resource
 
 CLEAN = "setting:\n  binWidth: 5 # Größe\nimageType:\n  LoG: {sigma: [3, 2.0]}\nfeatureClass:\n  glcm: [Idn]\n"
@@ -36,7 +36,7 @@ def test_every_name_that_pyradiomics_accepts_is_known():
         )
     with open(getParameterValidationFiles()[0]) as stream:  # noqa: PTH123
         schema = YAML(typ="safe").load(stream)["mapping"]
-    assert set(schema["setting"]["mapping"]) == set(Settings.model_fields)
+    assert set(schema["setting"]["mapping"]) == set(ExtractionSettings.model_fields)
     assert set(schema["voxelSetting"]["mapping"]) == set(VoxelSettings.model_fields)
     assert load_protocol({"imageType": dict.fromkeys(getImageTypes(), {})}).feature_names()  # noqa: RUF024
 
@@ -99,7 +99,9 @@ def test_an_unknown_name_gets_the_list_of_shipped_protocols():
         load_protocol("brest-mri")
 
 
-WORDS = st.sampled_from([*Settings.model_fields, *DEFAULT_FEATURES, *getImageTypes(), "orientation", "LPS", "Mean"])
+WORDS = st.sampled_from(
+    [*ExtractionSettings.model_fields, *DEFAULT_FEATURES, *getImageTypes(), "orientation", "LPS", "Mean"]
+)
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4) | WORDS,
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(WORDS, inner, max_size=3),

@@ -7,8 +7,8 @@ import SimpleITK as sitk
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian, JPEGLSLossless
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.dicom import choose_series, load_series, scan_study
 from RadReceptorLogic.imaging.reading import read_case_folder, read_image, read_lesions, read_series
+from RadReceptorLogic.imaging.reading.dicom import choose_series, load_series, scan_study
 from RadReceptorLogic.imaging.regridding import same_grid
 from support.dicom_study import DYNAMIC, item, real_study, voxels_of, write_enhanced, write_series
 

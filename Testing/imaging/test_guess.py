@@ -1,6 +1,6 @@
 import pytest
 
-from RadReceptorLogic.imaging.guess import guess_kind, guess_sequence, named_b_value, phase_order
+from RadReceptorLogic.imaging.reading.names import guess_kind, guess_sequence, named_b_value, phase_order
 
 NAMES = {
     "T2WI": [

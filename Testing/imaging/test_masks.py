@@ -5,8 +5,8 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Lesion
 from RadReceptorLogic.imaging.geometry import place
-from RadReceptorLogic.imaging.lesion_files import marked_as_nodes, read_masks
 from RadReceptorLogic.imaging.reading import read_lesions
+from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, read_masks
 from RadReceptorLogic.imaging.writing import write_image, write_lesions
 from support.ball import as_image, ball, ball_voxels
 

@@ -16,12 +16,12 @@ import pytest
 import SimpleITK as sitk
 
 from RadReceptorLogic import InputError
+from RadReceptorLogic.cohort import running, table
+from RadReceptorLogic.cohort.table_sources import read_sources
 from RadReceptorLogic.imaging.phantom.cohort import write_cohort
 from RadReceptorLogic.jobs.batch import run_batch
 from RadReceptorLogic.models.model import load_model
 from RadReceptorLogic.progress import Cancelled
-from RadReceptorLogic.study.cohort import running, table
-from RadReceptorLogic.study.table_sources import read_sources
 from support.ball import as_image, ball, ball_voxels
 
 PROTOCOL = {"imageType": {"Original": {}}, "featureClass": {"shape": ["VoxelVolume"], "firstorder": ["Mean"]}}

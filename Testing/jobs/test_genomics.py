@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.study.expression import differential_expression, read_counts
+from RadReceptorLogic.training.papers.expression import differential_expression, read_counts
 
 # edgeR 3.40.2: calcNormFactors(upperquartile), estimateDisp, glmFit and glmLRT on the same counts.
 EDGER = {

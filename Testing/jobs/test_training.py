@@ -12,9 +12,9 @@ from RadReceptorLogic.jobs.batch import run_batch
 from RadReceptorLogic.jobs.prediction import predict_case
 from RadReceptorLogic.jobs.training import train
 from RadReceptorLogic.models.model import load_model
-from RadReceptorLogic.models.verdict import verdict
+from RadReceptorLogic.models.prediction.verdict import verdict
 from RadReceptorLogic.progress import Cancelled
-from RadReceptorLogic.study.recipe import CrossValidation, load_recipe
+from RadReceptorLogic.training.recipe import CrossValidation, load_recipe
 from support.breastdcedl import convert_slices
 from support.formats import fields
 from support.planted import node_table, planted_matrix, sequence_table

@@ -10,7 +10,7 @@ from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import cropped_outline, place
 from RadReceptorLogic.imaging.phantom import breast_phantom
-from RadReceptorLogic.models.influence import influence_map
+from RadReceptorLogic.models.explanation.influence import influence_map
 from support.ball import as_image, ball_voxels
 from support.toy_model import SHAPE, VOLUME, toy_model
 

@@ -19,11 +19,11 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.source import Measurement
 from RadReceptorLogic.models.card import card_text
 from RadReceptorLogic.models.classifiers import from_sklearn
+from RadReceptorLogic.models.explanation.nomogram import with_nomogram
 from RadReceptorLogic.models.model import load_model, save_model
-from RadReceptorLogic.models.nomogram import with_nomogram
 from RadReceptorLogic.models.normalisers import fit_normaliser
-from RadReceptorLogic.models.objections import model_objection
-from RadReceptorLogic.models.prediction import predict
+from RadReceptorLogic.models.prediction.objections import model_objection
+from RadReceptorLogic.models.prediction.scoring import predict
 from RadReceptorLogic.models.schema import Calibration, SiteCorrection
 from RadReceptorLogic.resources import resource
 from support.toy_model import SHAPE, VOLUME, toy_model

@@ -8,7 +8,7 @@ from RadReceptorLogic.imaging.phantom import breast_phantom
 from RadReceptorLogic.imaging.phantom.cohort import cohort_case
 from RadReceptorLogic.jobs.prediction import list_models, predict_case
 from RadReceptorLogic.models.model import load_model
-from RadReceptorLogic.study.statistics import auc
+from RadReceptorLogic.training.statistics import auc
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 

@@ -8,7 +8,7 @@ from RadReceptorLogic.agreement import variation
 from RadReceptorLogic.agreement.perturbation import perturbed_outlines
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import place
-from RadReceptorLogic.models.stability import check_stability
+from RadReceptorLogic.models.explanation.stability import check_stability
 from support.ball import as_image, ball, ball_voxels
 from support.stability import estimated_and_true_iccs
 from support.toy_model import VOLUME, toy_model

@@ -5,14 +5,14 @@ from sklearn.ensemble import RandomForestClassifier
 
 from RadReceptorLogic.features.source import Measurement, Source
 from RadReceptorLogic.models.classifiers import from_sklearn
+from RadReceptorLogic.models.explanation.nomogram import with_nomogram
+from RadReceptorLogic.models.feature_titles import feature_label, value_label
 from RadReceptorLogic.models.inputs import is_size
-from RadReceptorLogic.models.labels import feature_label, value_label
-from RadReceptorLogic.models.nomogram import with_nomogram
 from RadReceptorLogic.models.normalisers import fit_normaliser
-from RadReceptorLogic.models.objections import model_objection
-from RadReceptorLogic.models.prediction import predict
+from RadReceptorLogic.models.prediction.objections import model_objection
+from RadReceptorLogic.models.prediction.scoring import predict
+from RadReceptorLogic.models.prediction.subtype import st_gallen_subtype
 from RadReceptorLogic.models.schema import Calibration
-from RadReceptorLogic.models.subtype import st_gallen_subtype
 from support.toy_model import toy_model, toy_record
 
 CLINICAL = {"clinical": Source(kind="clinical")}

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from RadReceptorLogic.study.dataset import Dataset
+from RadReceptorLogic.training.data.dataset import Dataset
 
 SEQUENCE_KEYS = ("T2WI", "DCE1", "DWI", "ADC")
 

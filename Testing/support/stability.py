@@ -7,8 +7,8 @@ from RadReceptorLogic.agreement.variation import Variation
 from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.phantom.cohort import cohort_case
+from RadReceptorLogic.models.explanation.stability import estimate_icc
 from RadReceptorLogic.models.inputs import is_size, logged
-from RadReceptorLogic.models.stability import estimate_icc
 
 
 def estimated_and_true_iccs(cases, seed, protocol="breast-mri", perturbations=30):

@@ -7,7 +7,7 @@ from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.models.classifiers import Logistic
 from RadReceptorLogic.models.normalisers import fit_normaliser
 from RadReceptorLogic.models.schema import assemble_model, usual_target
-from RadReceptorLogic.study.validation import validation_record
+from RadReceptorLogic.training.validation import validation_record
 
 VOLUME = "DCE0.original_shape_VoxelVolume"
 SHAPE = Source(

@@ -9,7 +9,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Series
 from RadReceptorLogic.imaging.geometry import place
 from RadReceptorLogic.imaging.reading import read_lesions
-from RadReceptorLogic.models.appearance import ORANGE
+from RadReceptorLogic.models.prediction.appearance import ORANGE
 from support.ball import ball, ball_voxels
 
 OUTLINE = "#fff259"
@@ -19,7 +19,7 @@ BALL_CENTRE = np.array([-16.0, -16.0, 16.0])
 @pytest.fixture
 def unsegmented(viewer, phantom):
     """The phantom without its outline, with the axial view on the lesion. Gives the true voxels and their centre."""
-    from RadReceptorLib.scene import views
+    from RadReceptorLib.scene.display import views
 
     viewer.open(replace(phantom, lesions=()))
     outline, image = phantom.lesions[0].outline, phantom.frame("DCE")

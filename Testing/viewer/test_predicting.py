@@ -6,8 +6,8 @@ import pytest
 import slicer
 
 from RadReceptorLogic.features.source import Source
-from RadReceptorLogic.models.appearance import BLUE, ORANGE
 from RadReceptorLogic.models.model import save_model
+from RadReceptorLogic.models.prediction.appearance import BLUE, ORANGE
 from RadReceptorLogic.resources import resource
 from support.ball import ball_voxels
 from support.toy_model import toy_model

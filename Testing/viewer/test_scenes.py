@@ -4,7 +4,7 @@ import pytest
 import slicer
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.models.appearance import COLOURS, category
+from RadReceptorLogic.models.prediction.appearance import COLOURS, category
 from RadReceptorLogic.worker.wire import FOLDER_PREFIX
 from support.ball import ball_voxels
 
@@ -64,7 +64,7 @@ def test_a_scene_of_version_1_opens_whole(viewer, files):
 
 
 def test_an_edit_made_while_the_module_was_not_running_is_noticed(viewer, files):
-    from RadReceptorLib.scene.logic import Logic
+    from RadReceptorLib.scene.console.logic import Logic
 
     files.open_scene(SAMPLE)
     for radius, holds in ((6, True), (7, False)):

@@ -6,7 +6,7 @@ import pytest
 
 from RadReceptorLogic.imaging.phantom import breast_phantom
 from RadReceptorLogic.imaging.reading import read_case_folder
-from RadReceptorLogic.models.appearance import COLOURS, category
+from RadReceptorLogic.models.prediction.appearance import COLOURS, category
 from support.breastdcedl import convert_slices
 
 

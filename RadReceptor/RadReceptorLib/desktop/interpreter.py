@@ -8,8 +8,8 @@ from pathlib import Path
 
 import qt
 
-from RadReceptorLib.jobs.installing import REQUIREMENTS
-from RadReceptorLib.jobs.worker import Interpreter
+from RadReceptorLib.background.installing import REQUIREMENTS
+from RadReceptorLib.background.worker import Interpreter
 
 
 def slicer_interpreter() -> Interpreter:

@@ -2,8 +2,8 @@
 
 import slicer
 
-from RadReceptorLib.scene.derived import DerivedNodes
-from RadReceptorLib.scene.volumes import Node
+from RadReceptorLib.scene.display.derived import DerivedNodes
+from RadReceptorLib.scene.nodes.volumes import Node
 
 EFFECTS = ["Paint", "Erase", "Draw", "Scissors", "Islands", "Smoothing", "Margin"]
 

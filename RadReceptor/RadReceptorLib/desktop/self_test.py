@@ -5,7 +5,7 @@ from unittest import TestCase
 import numpy as np
 import slicer
 
-from RadReceptorLib.scene.logic import Logic
+from RadReceptorLib.scene.console.logic import Logic
 
 
 def predict_on_the_phantom(test: TestCase, logic: Logic) -> None:

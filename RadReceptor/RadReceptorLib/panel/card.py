@@ -7,8 +7,8 @@ import qt
 
 from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, label
-from RadReceptorLogic.models.appearance import COLOURS, category
-from RadReceptorLogic.models.result import Contribution, Prediction, Stability
+from RadReceptorLogic.models.prediction.appearance import COLOURS, category
+from RadReceptorLogic.models.prediction.result import Contribution, Prediction, Stability
 
 LEADING_FEATURES = 3
 BAR_WIDTH, BAR_HEIGHT, BAR_MARGIN = 330, 34, 6

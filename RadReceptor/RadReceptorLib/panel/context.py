@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 import qt
 
-from RadReceptorLib.jobs.queue import Job
+from RadReceptorLib.background.queue import Job
 from RadReceptorLib.panel import widgets
-from RadReceptorLib.scene.logic import Logic
-from RadReceptorLib.scene.picking import Picker
-from RadReceptorLib.scene.volumes import Node
+from RadReceptorLib.scene.console.logic import Logic
+from RadReceptorLib.scene.display.picking import Picker
+from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLib.signal import Signal
 from RadReceptorLogic.errors import InputError, describe
 

@@ -8,12 +8,12 @@ import qt
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import MUTED, WARNING, column, form, label, row, section
-from RadReceptorLib.scene import volumes
-from RadReceptorLib.scene.origin import are_mixed
-from RadReceptorLib.scene.volumes import Node
+from RadReceptorLib.scene.nodes import volumes
+from RadReceptorLib.scene.nodes.origin import are_mixed
+from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import SEQUENCES, SequenceName
-from RadReceptorLogic.imaging.frame_labels import parse_numbers
+from RadReceptorLogic.imaging.reading.frame_labels import parse_numbers
+from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
 LABEL_FIELDS: dict[SequenceName, tuple[str, str]] = {
     "DCE": ("Times, s", "unknown; e.g. 0 90 180"),

@@ -11,10 +11,11 @@ import SimpleITK as sitk
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import MUTED, column, form, label, row, section
-from RadReceptorLib.scene import segments, views
-from RadReceptorLib.scene.lesions import KIND_NAMES
-from RadReceptorLib.scene.volumes import Node
-from RadReceptorLogic.imaging.case import SequenceName
+from RadReceptorLib.scene.console.lesions import KIND_NAMES
+from RadReceptorLib.scene.display import views
+from RadReceptorLib.scene.nodes import segments
+from RadReceptorLib.scene.nodes.volumes import Node
+from RadReceptorLogic.imaging.sequences import SequenceName
 
 PROMPTS = {"point": "Click inside {}.", "box": "Click two opposite corners of a box around {}."}
 SLIDER_STEPS = 100

@@ -5,7 +5,7 @@ from typing import Any
 
 import qt
 
-from RadReceptorLib.jobs.queue import Job
+from RadReceptorLib.background.queue import Job
 from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.check_step import CheckStep
 from RadReceptorLib.panel.context import Context, Editor
@@ -14,10 +14,11 @@ from RadReceptorLib.panel.outline_step import OutlineStep
 from RadReceptorLib.panel.predict_step import PredictStep
 from RadReceptorLib.panel.study_step import StudyStep
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, label, row
-from RadReceptorLib.scene import views, volumes
-from RadReceptorLib.scene.logic import Logic
-from RadReceptorLib.scene.state import NEWER
-from RadReceptorLogic.models.result import CaseResult
+from RadReceptorLib.scene.console.logic import Logic
+from RadReceptorLib.scene.display import views
+from RadReceptorLib.scene.nodes import volumes
+from RadReceptorLib.scene.nodes.state import NEWER
+from RadReceptorLogic.models.prediction.result import CaseResult
 
 INSTALL = (
     "RadReceptor computes with libraries that Slicer does not bundle, about 1 GB on disk. "

@@ -8,8 +8,8 @@ import qt
 from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import form, section
-from RadReceptorLib.scene.entries import BIOPSY_TARGETS
-from RadReceptorLogic.features.clinical_form import FORM, Field
+from RadReceptorLib.scene.console.entries import BIOPSY_TARGETS
+from RadReceptorLogic.features.clinical_form import FORM, FormField
 
 RECEPTOR = (("Unknown", None), ("Positive", True), ("Negative", False))
 PROLIFERATION = (("Unknown", None), ("High", True), ("Low", False))
@@ -56,7 +56,7 @@ class PatientBox:
             )
         return form(*rows)
 
-    def _input(self, field: Field, answer: float | None) -> Any:
+    def _input(self, field: FormField, answer: float | None) -> Any:
         if field.choices:
             choice = self._context.choice(field.name, partial(self._enter, field))
             return choice.offer([("Not entered", None), *field.choices.items()], answer)
@@ -64,5 +64,5 @@ class PatientBox:
         edit.setText("" if answer is None else f"{answer:g}")
         return edit
 
-    def _enter(self, field: Field, answer: str | float | None) -> None:
+    def _enter(self, field: FormField, answer: str | float | None) -> None:
         self._logic.entries.set_clinical(self._context.require_lesion(), {field.name: answer})

@@ -11,7 +11,7 @@ from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.patient_box import PatientBox
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, fold, form, label, row
 from RadReceptorLogic.features.names import DEFAULT_FEATURES
-from RadReceptorLogic.models.result import CaseResult, LesionResult
+from RadReceptorLogic.models.prediction.result import CaseResult, LesionResult
 from RadReceptorLogic.resources import shipped
 
 STALE = "The outline, the images or the entries have changed, so the results no longer hold. Press Predict."

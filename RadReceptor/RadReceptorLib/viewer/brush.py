@@ -8,9 +8,9 @@ import vtk
 from PySide6 import QtCore, QtWidgets
 
 from RadReceptorLib.panel import widgets
-from RadReceptorLib.scene import volumes
-from RadReceptorLib.scene.derived import DerivedNodes
-from RadReceptorLib.scene.volumes import Node
+from RadReceptorLib.scene.display.derived import DerivedNodes
+from RadReceptorLib.scene.nodes import volumes
+from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLib.viewer.views import SliceView
 
 Event = QtCore.QEvent.Type

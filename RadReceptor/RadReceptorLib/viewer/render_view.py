@@ -9,7 +9,7 @@ import vtk
 from PySide6 import QtCore, QtGui, QtWidgets
 from vtk.util.numpy_support import vtk_to_numpy
 
-from RadReceptorLib.jobs.timers import single_shot_timer
+from RadReceptorLib.background.timers import single_shot_timer
 
 Qt = QtCore.Qt
 BUTTONS = {

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import slicer
 
-from RadReceptorLib.scene import segments, volumes
-from RadReceptorLib.scene.fingerprint import outline_digest
+from RadReceptorLib.scene.nodes import segments, volumes
+from RadReceptorLib.scene.nodes.fingerprint import outline_digest
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import replacing
 from RadReceptorLogic.worker.wire import FOLDER_PREFIX

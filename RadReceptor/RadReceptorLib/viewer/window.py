@@ -8,8 +8,8 @@ from PySide6 import QtCore, QtGui, QtWidgets
 
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.panel import Panel
-from RadReceptorLib.scene.logic import Logic
-from RadReceptorLib.scene.overlay import SURFACE_DELAY_MS
+from RadReceptorLib.scene.console.logic import Logic
+from RadReceptorLib.scene.display.overlay import SURFACE_DELAY_MS
 from RadReceptorLib.viewer import scene_files
 from RadReceptorLib.viewer.brush import Brush
 from RadReceptorLib.viewer.render_view import RenderView

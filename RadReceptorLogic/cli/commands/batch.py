@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from RadReceptorLogic.cli.progress_bar import progress_bar
+from RadReceptorLogic.imaging.sequences import SEQUENCES
 
 SHOWN_FAILURES = 20
 
@@ -18,7 +19,7 @@ SHOWN_FAILURES = 20
     "--sequence",
     "sequences",
     multiple=True,
-    type=click.Choice(["T2WI", "DCE", "DWI", "ADC"], case_sensitive=False),
+    type=click.Choice(list(SEQUENCES), case_sensitive=False),
     help="Measure only this sequence; may be repeated.",
 )
 @click.option(

@@ -21,7 +21,7 @@ def command() -> None:
     from RadReceptorLogic.cli.prediction_text import result_text
     from RadReceptorLogic.files import replacing
     from RadReceptorLogic.jobs.prediction import predict_case
-    from RadReceptorLogic.models.appearance import shown_prediction
+    from RadReceptorLogic.models.prediction.appearance import shown_prediction
     from RadReceptorLogic.reports.key_slices import key_slices_png
 
     result = predict_case(case)

@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from RadReceptorLogic.imaging.sequences import SEQUENCES
+
 
 # Paths are plain text here: click's own checks would quote them, and they may hold a patient's name.
 @click.command("extract")
@@ -25,7 +27,7 @@ import click
 )
 @click.option(
     "--sequence",
-    type=click.Choice(["T2WI", "DCE", "DWI", "ADC"], case_sensitive=False),
+    type=click.Choice(list(SEQUENCES), case_sensitive=False),
     help="What the image is. Shipped protocols measure ADC in 1e-6 mm2/s, and normalise everything else.",
 )
 @click.option("--phase", type=int, help="The frame of a 4D image to measure. 0 is the first, -1 the last.")

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from RadReceptorLogic.cli.case_options import case_from, case_options
+from RadReceptorLogic.imaging.sequences import SEQUENCES
 
 
 @click.command("outline")
@@ -15,7 +16,7 @@ from RadReceptorLogic.cli.case_options import case_from, case_options
 @click.option("--ras", is_flag=True, help="The coordinates are RAS, as Slicer shows them.")
 @click.option(
     "--sequence",
-    type=click.Choice(["DCE", "T2WI", "DWI", "ADC"], case_sensitive=False),
+    type=click.Choice(list(SEQUENCES), case_sensitive=False),
     help="Where to outline. By default, the first of these that the case has.",
 )
 @click.option("--sensitivity", default=0.5, show_default=True, help="From 0, tight, to 1, generous.")

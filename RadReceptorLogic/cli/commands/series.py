@@ -7,14 +7,14 @@ import click
 from RadReceptorLogic.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
-    from RadReceptorLogic.imaging.dicom import FoundSeries
+    from RadReceptorLogic.imaging.reading.dicom import FoundSeries
 
 
 @click.command("series")
 @click.argument("folder")
 def command(folder: str) -> None:
     """List a DICOM study's series, and which are taken as T2WI, DCE, DWI and ADC."""
-    from RadReceptorLogic.imaging.dicom import choose_series, open_study, phase_times_s
+    from RadReceptorLogic.imaging.reading.dicom import choose_series, open_study, phase_times_s
 
     with progress_bar() as progress:
         study = open_study(folder, progress=progress)

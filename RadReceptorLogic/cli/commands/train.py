@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from RadReceptorLogic.cli.label_options import label_options
+from RadReceptorLogic.imaging.sequences import SEQUENCES
 
 
 @click.command("train")
@@ -23,7 +24,7 @@ from RadReceptorLogic.cli.label_options import label_options
 @click.option("--kind", type=click.Choice(["tumour", "node"]), help="The lesions that the model is for.")
 @click.option(
     "--sequence",
-    type=click.Choice(["T2WI", "DCE", "DWI", "ADC"], case_sensitive=False),
+    type=click.Choice(list(SEQUENCES), case_sensitive=False),
     help="With --protocol: how a table that batch did not make was measured.",
 )
 @click.option("--phase", type=int, help="The sequence's phase, from 0.  [default: 1 for DCE, the last for DWI]")

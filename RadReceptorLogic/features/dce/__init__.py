@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.dce import kinetics, morphology, size, texture
 from RadReceptorLogic.features.dce.names import CHICAGO_FEATURES, Values
-from RadReceptorLogic.features.settings import Settings
+from RadReceptorLogic.features.engines.steps import check_placement
+from RadReceptorLogic.features.settings import ExtractionSettings
 from RadReceptorLogic.features.source import Measurement
-from RadReceptorLogic.features.steps import check_placement
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.lesion_phases import LesionPhases
 
@@ -29,7 +29,7 @@ def measure_chicago(case: Case, lesion: Lesion, names: Iterable[str] | None = No
     names = list(CHICAGO_FEATURES if names is None else names)
     try:
         phases = LesionPhases.of(case, lesion)
-        check_placement(phases.placed, Settings.model_construct(), "DCE")
+        check_placement(phases.placed, ExtractionSettings.model_construct(), "DCE")
     except InputError as error:
         return Measurement({}, dict.fromkeys(names, str(error)), engine=ENGINE)
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from RadReceptorLogic.features.kernels.compiling import kernel, summing_kernel
+from RadReceptorLogic.features.engines.kernels.compiling import kernel, summing_kernel
 
 VOXELS_A_CLASS = 80
 MAX_CLASSES = 200

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from RadReceptorLogic.features.dce.names import Values
-from RadReceptorLogic.features.diameter import corner_voxels, farthest_apart_mm
+from RadReceptorLogic.features.engines.diameter import corner_voxels, farthest_apart_mm
 from RadReceptorLogic.imaging.lesion_phases import LesionPhases
 
 

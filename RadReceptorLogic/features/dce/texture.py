@@ -7,7 +7,7 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.dce.names import Values
-from RadReceptorLogic.features.region import check_region_size
+from RadReceptorLogic.features.engines.region import check_region_size
 from RadReceptorLogic.imaging.geometry import image_at, place
 from RadReceptorLogic.imaging.lesion_phases import LesionPhases
 
@@ -32,7 +32,7 @@ MEASURES = {
 
 
 def haralick(phases: LesionPhases) -> Values:
-    from RadReceptorLogic.features.kernels.glcm import summed_features
+    from RadReceptorLogic.features.engines.kernels.glcm import summed_features
 
     measures = summed_features(grey_levels(phases))
     if not measures.get("SumSquares"):

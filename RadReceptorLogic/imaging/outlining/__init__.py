@@ -7,13 +7,14 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Case, SequenceName
+from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.imaging.geometry import cropped_outline
 from RadReceptorLogic.imaging.outlining.body import solid_body, surround
 from RadReceptorLogic.imaging.outlining.contrast import BORDER, Contrast
 from RadReceptorLogic.imaging.outlining.enhancing import find_enhancing
 from RadReceptorLogic.imaging.outlining.thresholding import find_by_threshold
-from RadReceptorLogic.imaging.outlining.window import Point, Window, window_at, window_of_box
+from RadReceptorLogic.imaging.outlining.window import Point, SearchBox, window_at, window_of_box
+from RadReceptorLogic.imaging.sequences import SequenceName
 
 __all__ = ["Outliner", "outline_lesion", "outlining_image", "prepare_outline"]
 
@@ -36,7 +37,7 @@ LUCK_VOXELS = 50
 class Outliner:
     """A lesion that has been found, ready to be outlined at any sensitivity."""
 
-    window: Window
+    window: SearchBox
     likeness: np.ndarray
 
     def outline(self, sensitivity: float = DEFAULT_SENSITIVITY) -> sitk.Image:
@@ -101,13 +102,13 @@ def outlining_image(case: Case, sequence: SequenceName) -> sitk.Image:
     return case.frame(sequence, 0 if sequence == "DCE" else -1)
 
 
-def _was_clicked(body: np.ndarray, window: Window, contrast: Contrast) -> bool:
+def _was_clicked(body: np.ndarray, window: SearchBox, contrast: Contrast) -> bool:
     distance_mm = np.linalg.norm((np.argwhere(body) + window.low - window.click) * window.spacing_mm, axis=1).min()
     click = replace(window, low=window.click, high=window.click + 1).grown(window.spacing_mm.min() / 2)
     return bool(distance_mm <= (STRAND_MM if contrast.likeness(click).max() > STRAND_LIKENESS else BESIDE_MM))
 
 
-def _separation(likeness: np.ndarray, body: np.ndarray, window: Window) -> float:
+def _separation(likeness: np.ndarray, body: np.ndarray, window: SearchBox) -> float:
     """By how many standard deviations of its surroundings the body's upper quartile stands out."""
     around = likeness[surround(body, window.spacing_mm)]
     if not around.size:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from RadReceptorLogic.imaging.outlining.window import Window
+from RadReceptorLogic.imaging.outlining.window import SearchBox
 
 BORDER = 0.5
 
@@ -18,9 +18,9 @@ class Contrast:
     frames: Sequence[sitk.Image]
     weights: Sequence[float]
     offset: float
-    extent: Window
+    extent: SearchBox
     """Where the lesion was found."""
 
-    def likeness(self, window: Window) -> np.ndarray:
+    def likeness(self, window: SearchBox) -> np.ndarray:
         terms = (float(weight) * window.read(frame) for weight, frame in zip(self.weights, self.frames, strict=True))
         return sum(terms, np.array(self.offset, np.float32))

@@ -9,14 +9,14 @@ from scipy import ndimage
 
 from RadReceptorLogic.imaging.outlining.body import solid_body, surround
 from RadReceptorLogic.imaging.outlining.contrast import BORDER, Contrast
-from RadReceptorLogic.imaging.outlining.window import Window
+from RadReceptorLogic.imaging.outlining.window import SearchBox
 
 CORE_RADIUS_MM = 25
 SAMPLES = 4000
 ROUNDS = 30
 
 
-def find_enhancing(frames: Sequence[sitk.Image], search: Window, limit: Window) -> Contrast | None:
+def find_enhancing(frames: Sequence[sitk.Image], search: SearchBox, limit: SearchBox) -> Contrast | None:
     """Start from the early enhancement at the click, then cluster the lesion's curves with those around it."""
     curves = np.stack([search.read(frame) for frame in frames[1:]]) - search.read(frames[0])
     allowed = search.covered_by(limit)
@@ -39,7 +39,7 @@ def find_enhancing(frames: Sequence[sitk.Image], search: Window, limit: Window) 
     return Contrast(frames, [-weights.sum(), *weights], -weights @ outer, search.around(body))
 
 
-def _peak(rise: np.ndarray, search: Window) -> float:
+def _peak(rise: np.ndarray, search: SearchBox) -> float:
     """How strongly the lesion enhances. From a necrotic core, most straight lines pass through the rim."""
     directions = np.array([way for way in itertools.product((-1, 0, 1), repeat=3) if any(way)], float)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True) * search.spacing_mm

@@ -9,7 +9,7 @@ from scipy import ndimage
 from RadReceptorLogic.imaging.geometry import bounding_box
 from RadReceptorLogic.imaging.outlining.body import solid_body
 from RadReceptorLogic.imaging.outlining.contrast import BORDER, Contrast
-from RadReceptorLogic.imaging.outlining.window import Window
+from RadReceptorLogic.imaging.outlining.window import SearchBox
 
 LEVELS = 14
 NEAR_MM = 12
@@ -21,7 +21,7 @@ SIZE_PREFERENCE = 0.4
 """The power of the volume in a body's score: it makes a whole mass win over its own core."""
 
 
-def find_by_threshold(frame: sitk.Image, search: Window, limit: Window) -> Contrast | None:
+def find_by_threshold(frame: sitk.Image, search: SearchBox, limit: SearchBox) -> Contrast | None:
     """Try thresholds for a bright and for a dark lesion, then again in the surroundings of the best."""
     rough = _clearest(frame, search, limit, (1, -1))
     if rough is None:
@@ -32,7 +32,7 @@ def find_by_threshold(frame: sitk.Image, search: Window, limit: Window) -> Contr
     return _clearest(frame, closer, limit, (int(np.sign(rough.weights[0])),)) or rough
 
 
-def _clearest(frame: sitk.Image, search: Window, limit: Window, signs: tuple[int, ...]) -> Contrast | None:
+def _clearest(frame: sitk.Image, search: SearchBox, limit: SearchBox, signs: tuple[int, ...]) -> Contrast | None:
     best, best_score, allowed = None, 0.0, search.covered_by(limit)
     rim = allowed & ~ndimage.minimum_filter(allowed, 3)
     for sign in signs:
@@ -49,7 +49,7 @@ def _clearest(frame: sitk.Image, search: Window, limit: Window, signs: tuple[int
     return best
 
 
-def _bodies(signal: np.ndarray, search: Window, allowed: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+def _bodies(signal: np.ndarray, search: SearchBox, allowed: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
     """The mass at the click under falling thresholds, until it runs out of the window."""
     high, low = signal[search.near_click(NEAR_MM)].max(), np.percentile(signal, 10)
     for level in np.linspace(high, low, LEVELS + 2)[1:-1] if high > low else ():

@@ -15,7 +15,7 @@ Point = Sequence[float]
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class SearchBox:
     """A box of an image's grid, read at every `step`-th voxel. Indices are the image's own and run [k, j, i]."""
 
     image: sitk.Image
@@ -43,20 +43,20 @@ class Window:
             voxels = voxels[tuple(slice(None, None, step) for step in self.step)]
         return np.nan_to_num(voxels.astype(np.float32), copy=False, posinf=0, neginf=0)
 
-    def grown(self, margin_mm: float) -> "Window":
+    def grown(self, margin_mm: float) -> "SearchBox":
         margin = np.ceil(margin_mm / np.array(self.image.GetSpacing()[::-1])).astype(int)
         return replace(
             self, low=np.maximum(self.low - margin, 0), high=np.minimum(self.high + margin, self.image.GetSize()[::-1])
         )
 
-    def sampled_at(self, spacing_mm: float) -> "Window":
+    def sampled_at(self, spacing_mm: float) -> "SearchBox":
         step = np.maximum(np.rint(spacing_mm / np.array(self.image.GetSpacing()[::-1])), 1).astype(int)
         return replace(self, step=step)
 
-    def around(self, inside: np.ndarray) -> "Window":
+    def around(self, inside: np.ndarray) -> "SearchBox":
         """The window at full resolution that just holds some of this one's voxels."""
         first, last = np.transpose([(axis.start, axis.stop - 1) for axis in bounding_box(inside)])
-        return Window(
+        return SearchBox(
             self.image, self.low + first * self.step, self.low + last * self.step + 1, self.click, np.ones(3, int)
         )
 
@@ -71,7 +71,7 @@ class Window:
         goes_on = at_low & (self.low > 0) | at_high & (self.high < self.image.GetSize()[::-1])
         return bool(goes_on.any() or (at_low & at_high).sum() >= 2)
 
-    def covered_by(self, other: "Window") -> np.ndarray:
+    def covered_by(self, other: "SearchBox") -> np.ndarray:
         """Which of this window's voxels lie in another."""
         inside = np.ones((1, 1, 1), bool)
         for axis, indices in enumerate(np.ix_(*map(np.arange, self.low, self.high, self.step))):
@@ -79,16 +79,16 @@ class Window:
         return inside
 
 
-def window_at(image: sitk.Image, point_lps_mm: Point) -> Window:
+def window_at(image: sitk.Image, point_lps_mm: Point) -> SearchBox:
     """The one voxel under a click."""
     click = np.rint(_indices(image, [point_lps_mm])[0])
     if ((click < 0) | (click >= image.GetSize()[::-1])).any():
         raise InputError("The point lies outside the image. Click inside the lesion, or check that it is given in LPS.")
     index = click.astype(int)
-    return Window(image, index, index + 1, index, np.ones(3, int))
+    return SearchBox(image, index, index + 1, index, np.ones(3, int))
 
 
-def window_of_box(image: sitk.Image, corners_lps_mm: Sequence[Point]) -> Window:
+def window_of_box(image: sitk.Image, corners_lps_mm: Sequence[Point]) -> SearchBox:
     """The voxels between two opposite corners. A box drawn in one slice is made as deep as twice its longer side."""
     if len(corners_lps_mm) != 2 or any(len(corner) != 3 for corner in corners_lps_mm):
         raise InputError("A box is two opposite corners of three coordinates each. Give them in LPS millimetres.")
@@ -104,7 +104,7 @@ def window_of_box(image: sitk.Image, corners_lps_mm: Sequence[Point]) -> Window:
     )
     if (high <= low).any():
         raise InputError("The box lies outside the image. Draw it around the lesion, or check that it is given in LPS.")
-    return Window(image, low, high, click, np.ones(3, int))
+    return SearchBox(image, low, high, click, np.ones(3, int))
 
 
 def _indices(image: sitk.Image, points_lps_mm: Sequence[Point]) -> np.ndarray:

@@ -8,12 +8,13 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.adc import adc_from_dwi
-from RadReceptorLogic.imaging.case import Case, Lesion, SequenceName, Series
+from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import cropped_outline
 from RadReceptorLogic.imaging.phantom import tissues
 from RadReceptorLogic.imaging.phantom.anatomy import BREAST_X_MM, FIELD_OF_VIEW_MM, Anatomy, paint_vessel
-from RadReceptorLogic.imaging.phantom.grid import Field, Grid
+from RadReceptorLogic.imaging.phantom.grid import Grid, NoiseField
 from RadReceptorLogic.imaging.phantom.masses import Mass, Shape
+from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.writing import write_case
 
 __all__ = ["Shape", "breast_phantom", "write_case"]
@@ -116,6 +117,6 @@ def _scanner_adc(dwi: Series) -> sitk.Image:
 
 def _outline(mass: Mass, grid: Grid, reader: np.random.Generator | None = None) -> sitk.Image:
     _, part = grid.around(mass.centre_mm, mass.reach_mm)
-    error_mm = reader.normal(0, 0.4) + 0.7 * Field(reader, 7).on(part) if reader else 0
+    error_mm = reader.normal(0, 0.4) + 0.7 * NoiseField(reader, 7).on(part) if reader else 0
     inside = mass.depth_mm(part) + error_mm >= 0
     return cropped_outline(inside, part.image(inside.astype(np.uint8)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from RadReceptorLogic.imaging.phantom import tissues
-from RadReceptorLogic.imaging.phantom.grid import Field, Grid, soft
+from RadReceptorLogic.imaging.phantom.grid import Grid, NoiseField, soft
 
 FIELD_OF_VIEW_MM = np.array([[-156.0, -112.0, -56.0], [156.0, 68.0, 56.0]])
 BREAST_X_MM = 76.0
@@ -17,10 +17,10 @@ SKIN_MM = 1.8
 
 class Anatomy:
     def __init__(self, random: np.random.Generator) -> None:
-        self._contour = Field(random, 38)
-        self._lobes = Field(random, (7, 13, 7))
-        self._strands = Field(random, (1.7, 3.8, 2.6))
-        self._septa = Field(random, (8, 11, 10))
+        self._contour = NoiseField(random, 38)
+        self._lobes = NoiseField(random, (7, 13, 7))
+        self._strands = NoiseField(random, (1.7, 3.8, 2.6))
+        self._septa = NoiseField(random, (8, 11, 10))
         self._density = random.uniform(-0.2, 0.3)
         self.vessels = [_vessel(random, side) for side in (-1, 1) for _ in range(6)]
 

@@ -49,7 +49,7 @@ class Grid:
         return image
 
 
-class Field:
+class NoiseField:
     """Smooth noise of mean 0 and variance 1, whose grain has the given size along x, y and z."""
 
     def __init__(self, random: np.random.Generator, grain_mm: ArrayLike) -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from RadReceptorLogic.imaging.phantom import tissues
-from RadReceptorLogic.imaging.phantom.grid import Field, Grid, soft
+from RadReceptorLogic.imaging.phantom.grid import Grid, NoiseField, soft
 
 Shape = Literal["lobulated", "rim", "spiculated", "vessel"]
 
@@ -29,7 +29,7 @@ class Mass:
         self._lobes = (random.uniform(3.5, 9, (9, 1)) * _directions(random, 9)).astype(np.float32)
         self._lobe_phases = random.uniform(0, 2 * np.pi, 9).astype(np.float32)
         self._spicules = _directions(random, 36).astype(np.float32)
-        self._texture = Field(random, 2.6)
+        self._texture = NoiseField(random, 2.6)
 
     def depth_mm(self, grid: Grid) -> np.ndarray:
         """How far inside the surface each voxel is; negative outside."""

@@ -1,8 +1,8 @@
 """The radiomics quality score (Lambin et al. 2017) and TRIPOD (Collins et al. 2015), as far as a run knows them."""
 
 from RadReceptorLogic.reports.study.document import Section, Table
-from RadReceptorLogic.study.recipe import SplitAnalysis
-from RadReceptorLogic.study.study import Study
+from RadReceptorLogic.training.recipe import SplitAnalysis
+from RadReceptorLogic.training.study import Study
 
 OPEN = "For the authors"
 RQS = {

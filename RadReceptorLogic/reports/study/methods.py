@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from RadReceptorLogic.study.preprocessing import MOST_MISSING
-from RadReceptorLogic.study.procedure import Candidate
-from RadReceptorLogic.study.recipe import EliminationStep, Grid, LassoStep, RedundancyStep, Step, TestStep
-from RadReceptorLogic.study.study import Study
+from RadReceptorLogic.training.fitting.preprocessing import MOST_MISSING
+from RadReceptorLogic.training.fitting.procedure import Candidate
+from RadReceptorLogic.training.recipe import EliminationStep, LassoStep, RedundancyStep, SearchGrid, Step, TestStep
+from RadReceptorLogic.training.study import Study
 
 CLASSIFIER_NAMES = {
     "logistic": "logistic regression",
@@ -76,7 +76,7 @@ def _step_text(step: Step) -> str:
     return "Features of near-zero variance are dropped."
 
 
-def _grid_text(grid: Grid) -> str:
+def _grid_text(grid: SearchGrid) -> str:
     return _setting_text(
         {name: " or ".join(map(str, value)) if isinstance(value, list) else value for name, value in grid}
     )

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from RadReceptorLogic.models.classifiers import Logistic
-from RadReceptorLogic.models.nomogram import axis_sums, points
+from RadReceptorLogic.models.explanation.nomogram import axis_sums, points
 from RadReceptorLogic.models.normalisers import Scaling
 from RadReceptorLogic.reports.study import plots
 from RadReceptorLogic.reports.study.document import Figure, Section, Table
-from RadReceptorLogic.study.study import RAD_SCORE, Study
-from RadReceptorLogic.study.univariate import is_coded
+from RadReceptorLogic.training.statistics.univariate import is_coded
+from RadReceptorLogic.training.study import RAD_SCORE, Study
 
 
 def nomogram_section(study: Study) -> Section:

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_curve
 
 from RadReceptorLogic.reports.study.document import with_interval
 from RadReceptorLogic.reports.study.drawing import GREY, as_svg
-from RadReceptorLogic.study import statistics
-from RadReceptorLogic.study.dataset import Dataset
+from RadReceptorLogic.training import statistics
+from RadReceptorLogic.training.data.dataset import Dataset
 
 BOOTSTRAPS = 200
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from RadReceptorLogic.models.nomogram import log_odds_a_point
+from RadReceptorLogic.models.explanation.nomogram import log_odds_a_point
 from RadReceptorLogic.models.odds import log_odds
 from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.reports.study.drawing import COLOURS, GREY, as_svg, shortened

@@ -7,7 +7,6 @@ import pandas as pd
 
 from RadReceptorLogic.models.classifiers import Logistic
 from RadReceptorLogic.reports.study import performance_plots, plots
-from RadReceptorLogic.reports.study.analyses import analysis_sections
 from RadReceptorLogic.reports.study.checklists import checklist_section
 from RadReceptorLogic.reports.study.document import (
     Document,
@@ -20,11 +19,13 @@ from RadReceptorLogic.reports.study.document import (
 )
 from RadReceptorLogic.reports.study.methods import candidate_text, method_steps
 from RadReceptorLogic.reports.study.nomogram import nomogram_section
-from RadReceptorLogic.study import statistics, univariate
-from RadReceptorLogic.study.analyses.normalisers import NormaliserStudy
-from RadReceptorLogic.study.preprocessing import fit_cleaning
-from RadReceptorLogic.study.study import Study
-from RadReceptorLogic.study.training import selection_frequencies, selection_stability
+from RadReceptorLogic.reports.study.papers import analysis_sections
+from RadReceptorLogic.training import statistics
+from RadReceptorLogic.training.cross_validation import selection_frequencies, selection_stability
+from RadReceptorLogic.training.fitting.preprocessing import fit_cleaning
+from RadReceptorLogic.training.papers.normalisers import NormaliserStudy
+from RadReceptorLogic.training.statistics import univariate
+from RadReceptorLogic.training.study import Study
 
 WITH_VOLUME = "Spearman with volume"
 

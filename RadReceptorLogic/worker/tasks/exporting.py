@@ -1,7 +1,7 @@
 """The case report and DICOM export."""
 
 from RadReceptorLogic.imaging.case import Case
-from RadReceptorLogic.models.result import CaseResult
+from RadReceptorLogic.models.prediction.result import CaseResult
 from RadReceptorLogic.reports.case_report import write_case_report
 
 __all__ = ["write_case_report", "write_dicom"]

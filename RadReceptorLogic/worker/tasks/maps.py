@@ -5,12 +5,13 @@ from typing import Any
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.measure import default_sources, source_key
 from RadReceptorLogic.features.voxel_map import voxel_map
-from RadReceptorLogic.imaging.case import Case, Lesion, SequenceName
+from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.enhancement import enhancement_map, lesion_curve
+from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.jobs.model_list import chosen_models
-from RadReceptorLogic.models.influence import influence_map
-from RadReceptorLogic.models.labels import feature_label
-from RadReceptorLogic.models.wording import validation_line
+from RadReceptorLogic.models.explanation.influence import influence_map
+from RadReceptorLogic.models.feature_titles import feature_label
+from RadReceptorLogic.models.prediction.wording import validation_line
 from RadReceptorLogic.progress import Progress
 from RadReceptorLogic.reports import map_style
 from RadReceptorLogic.reports.curve_plot import curve_png

@@ -9,9 +9,10 @@ import SimpleITK as sitk
 from RadReceptorLogic.agreement.consensus import consensus_outline
 from RadReceptorLogic.agreement.overlap import AGREED, DISPUTED, compare_outlines, disagreement_image
 from RadReceptorLogic.agreement.review import findings
-from RadReceptorLogic.imaging.case import Case, SequenceName
+from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.imaging.outlining import outlining_image, prepare_outline
 from RadReceptorLogic.imaging.registration import carry_outline
+from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.writing import write_lesions
 from RadReceptorLogic.progress import Progress
 

@@ -9,12 +9,12 @@ import numba
 import pytest
 
 from RadReceptorLogic import extract_features
-from RadReceptorLogic.features import kernels
+from RadReceptorLogic.features.engines import kernels
 from support.ball import ball
 
 MODULE = """
-from RadReceptorLogic.features.kernels.compiling import kernel
-__name__ = "RadReceptorLogic.features.kernels.example"
+from RadReceptorLogic.features.engines.kernels.compiling import kernel
+__name__ = "RadReceptorLogic.features.engines.kernels.example"
 import sys; sys.modules[__name__] = sys.modules["__main__"]
 
 @kernel

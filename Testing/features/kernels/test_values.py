@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 from RadReceptorLogic import extract_features
-from RadReceptorLogic.features.diameter import farthest_apart_mm
-from RadReceptorLogic.features.kernels.glcm import summed_features
+from RadReceptorLogic.features.engines.diameter import farthest_apart_mm
+from RadReceptorLogic.features.engines.kernels.glcm import summed_features
 from RadReceptorLogic.features.names import DEFAULT_FEATURES
 from support.ball import as_image
 from support.oracle import differences, whole_image_features

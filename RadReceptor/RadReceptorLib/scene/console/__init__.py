@@ -1,0 +1,1 @@
+"""This package is the console API, which the panel also uses."""

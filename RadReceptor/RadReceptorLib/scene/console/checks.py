@@ -1,0 +1,108 @@
+"""Checking outlines: automatic findings, agreement between readings, and their consensus."""
+
+from dataclasses import replace
+from typing import Any
+
+from RadReceptorLib.background.queue import Job, JobQueue, Request, Steps
+from RadReceptorLib.scene.console.lesions import Lesions
+from RadReceptorLib.scene.console.readings import Readings
+from RadReceptorLib.scene.console.snapshot import Snapshots
+from RadReceptorLib.scene.display import views
+from RadReceptorLib.scene.display.derived import DerivedNodes
+from RadReceptorLib.scene.nodes import segments
+from RadReceptorLib.scene.nodes.state import State
+from RadReceptorLib.scene.nodes.volumes import Node, write_attribute
+from RadReceptorLib.signal import Signal
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.models.prediction.result import Finding
+
+AGREEMENT_COLOURS = {"All readers": (0.34, 0.71, 0.91), "Only some": (0.9, 0.62, 0.0)}
+
+
+class Checks:
+    def __init__(
+        self, state: State, lesions: Lesions, readings: Readings, snapshots: Snapshots, jobs: JobQueue
+    ) -> None:
+        self.changed = Signal()
+        self._state, self._lesions, self._readings = state, lesions, readings
+        self._snapshots, self._jobs = snapshots, jobs
+        self._nodes = DerivedNodes()
+        self._disagreement_of: str | None = None
+
+    def findings(self, lesion_id: str) -> Job[list[Finding]]:
+        """What is doubtful about a lesion's outlines; an empty list if nothing is."""
+        return self._jobs.submit("Checking the outline", self._findings(lesion_id), supersede=True, quiet=True)
+
+    def _findings(self, lesion_id: str) -> Steps[list[Finding]]:
+        case, _ = yield from self._snapshots.take()
+        minimum = self._state.settings.minimum_voxels
+        return (
+            yield Request(
+                "outlines.findings", case=case, lesion=self._lesions.lesion(lesion_id), minimum_voxels=minimum
+            )
+        )
+
+    def compare(self, lesion_id: str) -> Job[list[dict[str, Any]]]:
+        """Dice and surface distances for each pair of readings. The views show where they disagree."""
+        return self._jobs.submit("Comparing readings", self._compare(lesion_id))
+
+    def _compare(self, lesion_id: str) -> Steps[list[dict[str, Any]]]:
+        self._readings.require_unblinded()
+        _, digest = yield from self._snapshots.take()
+        found = self._readings.of_lesion(lesion_id)
+        names, outlines = [self._readings.title(node) for node, _ in found], [lesion.outline for _, lesion in found]
+        pairs, parts = yield Request("outlines.compare", outlines=outlines, names=names)
+        self._snapshots.require_unchanged(digest)
+        self._state.store("comparison", {"digest": digest, "lesion": lesion_id, "pairs": pairs})
+        self.hide_disagreement()
+        node = self._nodes.get("vtkMRMLSegmentationNode", "RadReceptor disagreement")
+        for (name, colour), part in zip(AGREEMENT_COLOURS.items(), parts, strict=True):
+            segments.add_display_segment(node, name, part, colour)
+        node.GetDisplayNode().SetVisibility2DOutline(False)
+        self._nodes.show_key("Outlined by", AGREEMENT_COLOURS, views.slice_nodes())
+        self._disagreement_of = digest
+        self.changed.emit()
+        return pairs
+
+    def comparison(self, lesion_id: str) -> list[dict[str, Any]]:
+        """The lesion's last comparison, if no reading has changed since."""
+        stored = self._state.value("comparison")
+        holds = stored and not self._readings.blinded and stored["lesion"] == lesion_id
+        return stored["pairs"] if holds and stored["digest"] == self._snapshots.digest() else []
+
+    @property
+    def shows_disagreement(self) -> bool:
+        return self._disagreement_of is not None
+
+    def hide_disagreement(self) -> None:
+        if self.shows_disagreement:
+            self._disagreement_of = None
+            self._nodes.remove()
+            self.changed.emit()
+
+    def drop_stale(self) -> None:
+        if self.shows_disagreement and (self._readings.blinded or self._disagreement_of != self._snapshots.digest()):
+            self.hide_disagreement()
+
+    def consensus(self, method: str = "majority") -> Job[Node]:
+        """Merge the readings of every lesion, by "majority" or "staple", into a new segmentation, and choose it."""
+        return self._jobs.submit("Merging readings", self._consensus(method))
+
+    def _consensus(self, method: str) -> Steps[Node]:
+        self._readings.require_unblinded()
+        case, digest = yield from self._snapshots.take()
+        readings = {one.id: [read.outline for _, read in self._readings.of_lesion(one.id)] for one in case.lesions}
+        if all(len(outlines) < 2 for outlines in readings.values()):
+            raise InputError("A consensus needs two readings of a lesion. Start another reading under Outline.")
+        merged = []
+        for lesion in case.lesions:
+            if len(readings[lesion.id]) > 1:
+                outline = yield Request("outlines.consensus_outline", outlines=readings[lesion.id], method=method)
+                lesion = replace(lesion, outline=outline, own_outlines={})
+            merged.append(lesion)
+        self._snapshots.require_unchanged(digest)
+        node = self._lesions.create(f"Consensus ({method})", tuple(merged))
+        write_attribute(node, "Consensus", method)
+        self._readings.join(node)
+        self._lesions.choose(node)
+        return node

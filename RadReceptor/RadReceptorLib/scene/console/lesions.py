@@ -1,0 +1,214 @@
+"""The lesions of the chosen segmentation: their outlines, kinds and review."""
+
+import itertools
+import re
+from datetime import datetime
+
+import SimpleITK as sitk
+
+from RadReceptorLib.scene.console.images import Images
+from RadReceptorLib.scene.display import views
+from RadReceptorLib.scene.nodes import segments, volumes
+from RadReceptorLib.scene.nodes.fingerprint import outline_digest
+from RadReceptorLib.scene.nodes.origin import are_mixed, mark, origin_of
+from RadReceptorLib.scene.nodes.state import State
+from RadReceptorLib.scene.nodes.volumes import Node, read_attribute, write_attribute
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Lesion, LesionKind
+from RadReceptorLogic.imaging.reading.masks import lesion_kind, lesions_in
+from RadReceptorLogic.imaging.reading.names import is_mask
+from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
+
+KIND_NAMES: dict[LesionKind, str] = {"tumour": "Tumour", "node": "Lymph node"}
+NOT_REVIEWED = "Outline not reviewed"
+
+
+class Lesions:
+    def __init__(self, state: State, images: Images) -> None:
+        self._state, self._images = state, images
+
+    @property
+    def segmentation(self) -> Node | None:
+        return next(iter(self._state.nodes("Segmentation")), None)
+
+    def candidates(self) -> list[Node]:
+        """What `choose` takes: the case's segmentations, label maps, and volumes that are named like a mask."""
+        found = [node for node in volumes.nodes_of("vtkMRMLSegmentationNode") if not read_attribute(node, "Sequence")]
+        masks = [node for node in volumes.nodes_of("vtkMRMLScalarVolumeNode") if is_mask(node.GetName() or "")]
+        return self._images.of_this_case(found + volumes.nodes_of("vtkMRMLLabelMapVolumeNode") + masks)
+
+    def choose(self, node: Node | None) -> None:
+        """Work on this segmentation. A label map is copied into a new one, a lesion for each label."""
+        if node is not None and not node.IsA("vtkMRMLSegmentationNode"):
+            found = lesions_in([frame.image() for frame in volumes.frames(node)], {})
+            node = self.create(f"{node.GetName()} outline", found, node)
+        self._state.update(guess_outline=False)
+        self._state.set_nodes("Segmentation", [node] if node else [])
+
+    def switch_to(self, node: Node | None) -> None:
+        """Choose a segmentation, and show it in place of the former."""
+        for former in filter(None, [self.segmentation, *self.own_nodes().values()]):
+            former.SetDisplayVisibility(False)
+        self.choose(node)
+        if self.segmentation is not None:
+            self.segmentation.SetDisplayVisibility(True)
+
+    def guess(self) -> None:
+        """Take the scene's segmentation if there is just one. Among several, the user chooses."""
+        found = self.candidates()
+        is_clear = len(found) == 1 and found[0].IsA("vtkMRMLSegmentationNode")
+        self._state.set_nodes("Segmentation", found if is_clear else [])
+
+    def create(self, name: str, lesions: tuple[Lesion, ...] = (), reference: Node | None = None) -> Node:
+        """A new segmentation of these lesions. It is not chosen."""
+        drawn = next((lesion.outline for lesion in lesions if not segments.is_empty(lesion.outline)), None)
+        reference = reference or self._images.reference()
+        node = mark(segments.new_segmentation(name, reference, drawn), origin_of(reference))
+        for lesion in lesions:
+            node.GetSegmentation().AddEmptySegment(lesion.id, lesion.name, segments.OUTLINE_COLOUR)
+            segments.write_tag(node, lesion.id, "Kind", lesion.kind)
+            segments.write_outline(node, lesion.id, lesion.outline)
+            for sequence, outline in lesion.own_outlines.items():
+                segments.write_outline(self.editable(lesion.id, sequence, node), lesion.id, outline)
+        return node
+
+    def require(self) -> Node:
+        if self.segmentation is not None:
+            return self.segmentation
+        if self.candidates():
+            raise InputError("No segmentation is chosen. Choose the one that holds the lesion, under Images.")
+        raise InputError("There is no lesion yet. Outline one, or load a segmentation.")
+
+    def require_of_this_case(self) -> None:
+        node = self.require()
+        if not self._images.of_this_case([node]) or are_mixed([node, *self._images.nodes()]):
+            raise InputError("The chosen segmentation was made on another case. Choose this case's, under Images.")
+
+    def ids(self) -> list[str]:
+        return segments.segment_ids(self.segmentation)
+
+    def name(self, lesion_id: str) -> str:
+        return segments.segment(self.require(), lesion_id).GetName() or ""
+
+    def kind(self, lesion_id: str) -> LesionKind:
+        return lesion_kind(self.name(lesion_id), segments.read_tag(self.require(), lesion_id, "Kind"))
+
+    def rename(self, lesion_id: str, name: str) -> None:
+        if not name.strip():
+            raise InputError("A lesion needs a name. Enter one.")
+        segments.segment(self.require(), lesion_id).SetName(name.strip())
+
+    def set_kind(self, lesion_id: str, kind: LesionKind) -> None:
+        """Set the kind. A name such as "Tumour 2" follows it."""
+        former = self.kind(lesion_id)
+        if _checked(kind) != former and re.fullmatch(rf"{KIND_NAMES[former]} \d+", self.name(lesion_id)):
+            self.rename(lesion_id, self._free_name(kind))
+        segments.write_tag(self.require(), lesion_id, "Kind", kind)
+        self._state.changed.emit()
+
+    def add(self, kind: LesionKind = "tumour") -> str:
+        """Add a lesion with no voxels yet, and return its ID. Without a segmentation, one is made."""
+        kind = _checked(kind)
+        if self.segmentation is None:
+            self.choose(self.create("Lesions"))
+        lesion_id = self.require().GetSegmentation().AddEmptySegment("", self._free_name(kind), segments.OUTLINE_COLOUR)
+        self.set_kind(lesion_id, kind)
+        return lesion_id
+
+    def _free_name(self, kind: LesionKind) -> str:
+        numbers = itertools.count(1 + sum(self.kind(other) == kind for other in self.ids()))
+        taken = set(map(self.name, self.ids()))
+        return next(name for number in numbers if (name := f"{KIND_NAMES[kind]} {number}") not in taken)
+
+    def empty_ids(self) -> list[str]:
+        return [one for one in self.ids() if segments.is_empty(segments.read_outline(self.require(), one))]
+
+    def remove(self, lesion_id: str) -> None:
+        for node in [*self.own_nodes().values(), self.require()]:
+            if lesion_id in segments.segment_ids(node):
+                node.GetSegmentation().RemoveSegment(lesion_id)
+
+    def own_nodes(self, reading: Node | None = None) -> dict[SequenceName, Node]:
+        """The segmentations that hold outlines for one sequence. Each has that sequence's grid."""
+        reading = reading or self.segmentation
+        found = {sequence: reading and reading.GetNodeReference(f"RadReceptor.{sequence}") for sequence in SEQUENCES}
+        return {sequence: node for sequence, node in found.items() if node}
+
+    def editable(self, lesion_id: str, sequence: SequenceName | None = None, reading: Node | None = None) -> Node:
+        """The segmentation with the lesion's main outline, or with its outline for a sequence, made if need be."""
+        reading = reading or self.require()
+        name = segments.segment(reading, lesion_id).GetName()
+        if sequence is None:
+            return reading
+        node = self.own_nodes(reading).get(sequence)
+        if node is None:
+            node = segments.new_segmentation(f"{reading.GetName()} on {sequence}", self._images.reference(sequence))
+            node.GetDisplayNode().SetVisibility(sequence == self._images.shown_sequence())
+            write_attribute(node, "Sequence", sequence)
+            reading.SetNodeReferenceID(f"RadReceptor.{sequence}", node.GetID())
+        if lesion_id not in segments.segment_ids(node):
+            node.GetSegmentation().AddEmptySegment(lesion_id, name, (0.4, 1.0, 0.9))
+            self._state.changed.emit()
+        return node
+
+    def set_outline(self, lesion_id: str, outline: sitk.Image, sequence: SequenceName | None = None) -> None:
+        segments.write_outline(self.editable(lesion_id, sequence), lesion_id, outline)
+
+    def lesion(self, lesion_id: str, reading: Node | None = None) -> Lesion:
+        """A lesion as plain values."""
+        reading = reading or self.require()
+        own = {
+            sequence: outline
+            for sequence, node in self.own_nodes(reading).items()
+            if lesion_id in segments.segment_ids(node)
+            and not segments.is_empty(outline := segments.read_outline(node, lesion_id))
+        }
+        name = segments.segment(reading, lesion_id).GetName() or ""
+        kind = lesion_kind(name, segments.read_tag(reading, lesion_id, "Kind"))
+        return Lesion(lesion_id, name, segments.read_outline(reading, lesion_id), kind, own)
+
+    def jump_to(self, lesion_id: str, zoom: bool = False) -> None:
+        views.jump_to(self.lesion(lesion_id).outline, zoom)
+
+    def show(self, sequence: SequenceName, node: Node | None = None) -> None:
+        """Show a sequence, or one of its volumes, with the outlines that were drawn for it."""
+        shown = volumes.shown_node(node) if node else self._images.reference(sequence)
+        views.show_volume(shown, fit=views.background() is None)
+        own = self.own_nodes()
+        for drawn_on, segmentation in own.items():
+            segmentation.SetDisplayVisibility(
+                drawn_on == ("DWI" if sequence == "ADC" and "ADC" not in own else sequence)
+            )
+        self._state.changed.emit()
+
+    def review(self, lesion_id: str, accepted: bool, reader: str) -> None:
+        """Accept or reject the outline as it is now. Any edit withdraws the verdict."""
+        if not reader.strip():
+            raise InputError("A review needs the reader's name or initials. Enter them first.")
+        lesion = self.lesion(lesion_id)
+        if accepted and segments.is_empty(lesion.outline):
+            raise InputError("The outline has 0 voxels, so it cannot be accepted. Draw it first.")
+        time = datetime.now().astimezone().isoformat(timespec="seconds")
+        verdict = {"accepted": accepted, "reader": reader.strip(), "time": time, "outline": _digest(lesion)}
+        write_attribute(self.require(), "Reviews", read_attribute(self.require(), "Reviews", {}) | {lesion_id: verdict})
+        self._state.changed.emit()
+
+    def verdict(self, lesion_id: str) -> tuple[bool | None, str]:
+        """Whether the outline is accepted, None if it is not reviewed as it stands, and that in words."""
+        verdict = read_attribute(self.require(), "Reviews", {}).get(lesion_id)
+        if verdict is None:
+            return None, NOT_REVIEWED
+        if verdict["outline"] != _digest(self.lesion(lesion_id)):
+            return None, "Outline edited since its review"
+        word, time = "accepted" if verdict["accepted"] else "rejected", datetime.fromisoformat(verdict["time"])
+        return verdict["accepted"], f"Outline {word} by {verdict['reader']}, {time:%Y-%m-%d %H:%M}"
+
+
+def _checked(kind: LesionKind) -> LesionKind:
+    if kind not in KIND_NAMES:
+        raise InputError(f"There is no lesion kind {kind!r}. Choose {' or '.join(KIND_NAMES)}.")
+    return kind
+
+
+def _digest(lesion: Lesion) -> str:
+    return outline_digest(lesion.outline, *lesion.own_outlines.values())

@@ -1,0 +1,145 @@
+"""Semi-automatic outlines, and carrying an outline to other sequences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import SimpleITK as sitk
+
+from RadReceptorLib.background.queue import Job, JobQueue, Request, Steps
+from RadReceptorLib.scene.console.images import Images
+from RadReceptorLib.scene.console.lesions import Lesions
+from RadReceptorLib.scene.console.snapshot import Snapshots
+from RadReceptorLib.scene.nodes import segments
+from RadReceptorLib.scene.nodes.fingerprint import outline_digest
+from RadReceptorLib.scene.nodes.volumes import Node, flip_point
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import LesionKind
+from RadReceptorLogic.imaging.sequences import SequenceName
+
+DEFAULT_SENSITIVITY = 0.5
+CHANGED = "The images or the outline changed meanwhile, so the new outline was dropped. Try again."
+
+
+@dataclass(frozen=True)
+class _Seed:
+    """What an outline was grown from, and what came of it."""
+
+    sequence: SequenceName
+    where: dict[str, Any]
+    lesion_id: str | None
+    own: SequenceName | None
+    kind: LesionKind
+    sensitivity: float
+    written: Any = None
+
+
+class Outlining:
+    def __init__(self, images: Images, lesions: Lesions, snapshots: Snapshots, jobs: JobQueue) -> None:
+        self._images, self._lesions, self._snapshots, self._jobs = images, lesions, snapshots, jobs
+        self._last: _Seed | None = None
+
+    def prepare(self) -> Job[None]:
+        """Pass the images to the worker ahead of the first outline, as while the user aims."""
+        request = Request("outlines.hold", case=self._snapshots.images_only())
+        return self._jobs.ask("Preparing to outline", request, quiet=True)
+
+    def outline(
+        self,
+        point_ras: Sequence[float] | None = None,
+        box_ras: Sequence[Sequence[float]] | None = None,
+        *,
+        sequence: SequenceName | None = None,
+        lesion_id: str | None = None,
+        own: bool = False,
+        kind: LesionKind = "tumour",
+        sensitivity: float = DEFAULT_SENSITIVITY,
+    ) -> Job[str]:
+        """Outline a lesion from a point in it, or from two opposite corners of a box, and return its ID.
+
+        Without `lesion_id` a lesion is added. With `own`, the outline holds for that sequence alone.
+        """
+        self._images.require()
+        if (point_ras is None) == (box_ras is None) or (own and lesion_id is None):
+            raise InputError("Give either a point or a box, and for a sequence's own outline also the lesion.")
+        sequence = sequence or self._images.sequences()[0]
+        where = {
+            "point_lps_mm": None if point_ras is None else flip_point(point_ras),
+            "box_lps_mm": None if box_ras is None else [flip_point(corner) for corner in box_ras],
+        }
+        seed = _Seed(sequence, where, lesion_id, sequence if own else None, kind, sensitivity)
+        return self._jobs.submit("Outlining", self._grow(seed))
+
+    @property
+    def sensitivity(self) -> float | None:
+        """That of the last outline. None once it is edited by hand, so that tuning never wipes a correction."""
+        last = self._last
+        return last.sensitivity if last and last.written == self._target(last) else None
+
+    def tune(self, sensitivity: float) -> Job[str]:
+        """Grow the last outline again: tighter towards 0, wider towards 1."""
+        return self._jobs.submit("Tuning the outline", self._tune(sensitivity), supersede=True, quiet=True)
+
+    def _tune(self, sensitivity: float) -> Steps[str]:
+        if self._last is None or self.sensitivity is None:
+            raise InputError("Only the last automatic outline can be tuned, until it is edited. Outline it again.")
+        return (yield from self._grow(replace(self._last, sensitivity=sensitivity)))
+
+    def _grow(self, seed: _Seed) -> Steps[str]:
+        if self._lesions.segmentation is not None:
+            self._lesions.require_of_this_case()
+        before = self._target(seed)
+        outline = yield Request(
+            "outlines.outline",
+            case=self._snapshots.images_only(),
+            sequence=seed.sequence,
+            sensitivity=seed.sensitivity,
+            where=seed.where,
+        )
+        if self._target(seed) != before:
+            raise InputError(CHANGED)
+        if seed.own is None and seed.lesion_id in (None, *self._lesions.empty_ids()):
+            self._refuse_a_second_copy(outline)
+        lesion_id = seed.lesion_id or self._lesions.add(seed.kind)
+        self._lesions.set_outline(lesion_id, outline, seed.own)
+        seed = replace(seed, lesion_id=lesion_id)
+        self._last = replace(seed, written=self._target(seed))
+        return lesion_id
+
+    def _refuse_a_second_copy(self, outline: sitk.Image) -> None:
+        for lesion in map(self._lesions.lesion, self._lesions.ids()):
+            if 2 * segments.shared_voxels(outline, lesion.outline) > segments.shared_voxels(outline, outline):
+                raise InputError(f"That is {lesion.name}, which is outlined already. Correct it, or remove it first.")
+
+    def _target(self, seed: _Seed) -> tuple[list[Node], Node | None, str | None]:
+        """What a new outline would replace, and on which images."""
+        digest = None
+        if seed.lesion_id is not None and seed.lesion_id in self._lesions.ids():
+            lesion = self._lesions.lesion(seed.lesion_id)
+            digest = outline_digest(lesion.outline_on(seed.own) if seed.own else lesion.outline)
+        return self._images.nodes(), self._lesions.segmentation if seed.lesion_id else None, digest
+
+    def carry(self, lesion_id: str, register: bool = False) -> Job[list[SequenceName]]:
+        """Give the other sequences an outline of their own, by position or rigid registration, to correct there.
+
+        Sequences that have one keep it. ADC shares DWI's. Returns those that got one.
+        """
+        return self._jobs.submit("Carrying the outline", self._carry(lesion_id, register))
+
+    def _carry(self, lesion_id: str, register: bool) -> Steps[list[SequenceName]]:
+        case, digest = yield from self._snapshots.take()
+        lesion = self._lesions.lesion(lesion_id)
+        source, *others = self._images.sequences()
+        targets = [s for s in others if s not in lesion.own_outlines and not (s == "ADC" and "DWI" in case.series)]
+        if segments.is_empty(lesion.outline) or not targets:
+            raise InputError("Carrying needs a drawn outline, and another sequence that has no outline of its own yet.")
+        carried = yield Request(
+            "outlines.carry", case=case, outline=lesion.outline, source=source, to=targets, register=register
+        )
+        self._snapshots.require_unchanged(digest)
+        for sequence, outline in carried.items():
+            self._lesions.set_outline(lesion_id, outline, sequence)
+        return targets
+
+    def forget(self) -> None:
+        self._last = None

@@ -1,0 +1,80 @@
+"""The scene as a plain `Case`, and whether something computed from it still holds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from RadReceptorLib.background.queue import Steps
+from RadReceptorLib.scene.console.entries import Entries
+from RadReceptorLib.scene.console.images import Images
+from RadReceptorLib.scene.console.lesions import Lesions
+from RadReceptorLib.scene.console.readings import Readings
+from RadReceptorLib.scene.nodes import fingerprint
+from RadReceptorLib.scene.nodes.volumes import Node, shown_node
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Case, Lesion
+
+
+class Snapshots:
+    def __init__(self, images: Images, lesions: Lesions, readings: Readings, entries: Entries) -> None:
+        self._images, self._lesions, self._readings, self._entries = images, lesions, readings, entries
+        self._held: dict[bool, str | None] | None = None
+
+    def nodes(self) -> list[Node]:
+        """Every node that a case is read from."""
+        readings = [node for node in (self._lesions.segmentation, *self._readings.all()) if node]
+        own = [node for reading in readings for node in self._lesions.own_nodes(reading).values()]
+        images = self._images.nodes()
+        return [*images, *filter(None, map(shown_node, images)), *readings, *own]
+
+    def images_only(self) -> Case:
+        self._images.require()
+        return Case(self._images.series(), synthetic=self._images.synthetic)
+
+    def case(self) -> Case:
+        case = self.images_only()
+        self._lesions.require_of_this_case()
+        if not self._lesions.ids():
+            raise InputError("The chosen segmentation has no lesion. Outline one first.")
+        return replace(case, lesions=tuple(map(self.lesion, self._lesions.ids())))
+
+    def lesion(self, lesion_id: str) -> Lesion:
+        return self._entries.attached(self._readings.with_others(lesion_id))
+
+    def take(self, lesions: bool = True) -> Steps[tuple[Case, str]]:
+        """The case and its digest, without blocking the window for large images."""
+        frames = [frame for series in self.images_only().series.values() for frame in series.frames]
+        yield from fingerprint.read_volumes(frames)
+        case = self.case() if lesions else self.images_only()
+        return case, self._digest(case)
+
+    def digest(self, lesions: bool = True) -> str | None:
+        """The digest of the scene as it is now; None if it holds no complete case."""
+        known = {} if self._held is None else self._held
+        if lesions not in known:
+            try:
+                known[lesions] = self._digest(self.case() if lesions else self.images_only())
+            except InputError:
+                known[lesions] = None
+        return known[lesions]
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """Take each digest only once in a block that edits nothing."""
+        self._held = {}
+        try:
+            yield
+        finally:
+            self._held = None
+
+    @property
+    def site(self) -> str | None:
+        """Where the images were made, for a model that corrects for that."""
+        return self._images.fact("Site", None)
+
+    def _digest(self, case: Case) -> str:
+        return fingerprint.digest(fingerprint.case_digest(case), self.site)
+
+    def require_unchanged(self, digest: str) -> None:
+        if self.digest() != digest:
+            raise InputError("The outline or the images changed meanwhile, so the outcome was dropped. Try again.")

@@ -1,0 +1,1 @@
+"""This package decides what the views show: images, overlays, legends and tables."""

@@ -1,0 +1,104 @@
+"""What RadReceptor saves with the scene: JSON and node references on one singleton node, written at each change."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import slicer
+
+from RadReceptorLib.scene.nodes.volumes import Node
+from RadReceptorLib.signal import Signal
+from RadReceptorLogic.agreement.review import MINIMUM_VOXELS
+from RadReceptorLogic.errors import InputError
+
+SCENE_VERSION = 1
+TAG = "RadReceptor"
+NEWER = "This scene was saved by a newer RadReceptor. Update the extension, or close the scene."
+
+
+@dataclass(frozen=True)
+class SceneSettings:
+    guess_images: bool = True
+    guess_outline: bool = True
+    models: list[str] | None = None
+    """Shipped models' names and model files' paths; None stands for the default ones."""
+    model_files: tuple[str, ...] = ()
+    protocol: str = "breast-mri"
+    """For the features that go to the table besides the models' own."""
+    shown_model: str | None = None
+    overlay: bool = True
+    live: bool = False
+    reader: str = ""
+    blinded: bool = False
+    minimum_voxels: int = MINIMUM_VOXELS
+    study_folder: str = ""
+
+
+class State:
+    def __init__(self) -> None:
+        self.changed = Signal()
+        self._parsed: dict[str, tuple[str, Any]] = {}
+
+    @property
+    def node(self) -> Node:
+        return slicer.mrmlScene.GetSingletonNode(TAG, "vtkMRMLScriptedModuleNode")
+
+    @property
+    def is_newer(self) -> bool:
+        """Whether a later release wrote the scene. Its state is then neither read nor overwritten."""
+        return self.node is not None and self._readable() is None
+
+    def _readable(self) -> Node:
+        node = self.node
+        return node if node and int(node.GetParameter("version") or 0) <= SCENE_VERSION else None
+
+    @property
+    def settings(self) -> SceneSettings:
+        return SceneSettings(**(self.value("settings") or {}))
+
+    def update(self, **changes: Any) -> None:
+        self.store("settings", asdict(replace(self.settings, **changes)))
+
+    def value(self, name: str) -> Any:
+        """A stored value, or None. It is shared between calls, so it must not be changed."""
+        text = self._text(name)
+        if name not in self._parsed or self._parsed[name][0] != text:
+            self._parsed[name] = text, json.loads(text or "null")
+        return self._parsed[name][1]
+
+    def _text(self, name: str) -> str:
+        return node.GetParameter(name) if (node := self._readable()) else ""
+
+    def store(self, name: str, value: Any) -> None:
+        text = "" if value is None else json.dumps(value)
+        if text != self._text(name):
+            self._writable().SetParameter(name, text)
+            self.changed.emit()
+
+    def nodes(self, role: str) -> list[Node]:
+        node = self._readable()
+        if node is None:
+            return []
+        found = (node.GetNthNodeReference(role, index) for index in range(node.GetNumberOfNodeReferences(role)))
+        return [reference for reference in found if reference is not None]
+
+    def set_nodes(self, role: str, nodes: list[Node]) -> None:
+        if nodes != self.nodes(role):
+            node = self._writable()
+            node.RemoveNodeReferenceIDs(role)
+            for reference in nodes:
+                node.AddNodeReferenceID(role, reference.GetID())
+            self.changed.emit()
+
+    def _writable(self) -> Node:
+        if self.is_newer:
+            raise InputError(NEWER)
+        node = self.node
+        if node is None:
+            node = slicer.vtkMRMLScriptedModuleNode()
+            node.SetSingletonTag(TAG)
+            node.SetName(TAG)
+            node.SetModuleName(TAG)
+            node = slicer.mrmlScene.AddNode(node)
+        node.SetParameter("version", str(SCENE_VERSION))
+        return node

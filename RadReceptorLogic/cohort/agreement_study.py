@@ -1,0 +1,146 @@
+"""An agreement study on disk: study.json, and one file in readings/ for each reading of a lesion.
+
+Since a reading is one file that is written whole, several readers can add to a shared folder at once.
+"""
+
+import hashlib
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, FiniteFloat
+
+from RadReceptorLogic.agreement.pairing import Paired, pair_readings
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.files import PathLike, write_json
+from RadReceptorLogic.imaging.case import LesionKind
+from RadReceptorLogic.tables.reading import folded
+from RadReceptorLogic.versioned import read_versioned
+
+
+class _StudyFile(BaseModel):
+    format: Literal["radreceptor-agreement-study"] = "radreceptor-agreement-study"
+    version: int = 1
+    protocol: dict[str, Any]
+
+
+class Reading(BaseModel):
+    format: Literal["radreceptor-reading"] = "radreceptor-reading"
+    version: int = 1
+    case: str
+    lesion: str
+    kind: LesionKind
+    reader: str
+    repeat: int
+    image_means: dict[str, FiniteFloat]
+    """The mean of each measured image, by which another patient under the same case ID is noticed."""
+    values: dict[str, FiniteFloat | None]
+
+    @property
+    def subject(self) -> tuple[str, str]:
+        return folded(self.case), folded(self.lesion)
+
+
+class AgreementStudy:
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+
+    def protocol(self) -> dict[str, Any] | None:
+        """What every reading is measured with; None before the first."""
+        path = self.folder / "study.json"
+        if not path.is_file():
+            return None
+        return read_versioned(path, _StudyFile, "the study's study.json", "Restore it from a copy.").protocol
+
+    def readings(self, case: str | None = None) -> list[Reading]:
+        paths = sorted((self.folder / "readings").glob(f"{_digest(case) if case else '[!.]*'}-*.json"))
+        remedy = "Delete it and add that reading again."
+        return [read_versioned(path, Reading, f"the study's readings/{path.name}", remedy) for path in paths]
+
+    def add(self, reading: Reading, protocol: dict[str, Any], replace: bool = False) -> None:
+        path = self._path(reading.case, reading.lesion, reading.reader, reading.repeat)
+        for other in self.readings(reading.case):
+            if self._path(other.case, other.lesion, other.reader, other.repeat) != path:
+                _check_same_images(reading.image_means, other.image_means)
+            elif other.values != reading.values and not replace:
+                raise InputError(
+                    "The study already has another outline for this case, lesion, reader and repeat. "
+                    "Raise the repeat number or rename the lesion, or choose to replace the earlier reading."
+                )
+        if self.protocol() is None:
+            write_json(self.folder / "study.json", _StudyFile(protocol=protocol).model_dump())
+        write_json(path, reading.model_dump())
+
+    def remove(self, case: str, lesion: str, reader: str, repeat: int) -> None:
+        if not (path := self._path(case, lesion, reader, repeat)).is_file():
+            raise InputError("The study has no such reading. Check the case, lesion, reader and repeat.")
+        path.unlink()
+
+    def _path(self, case: str, lesion: str, reader: str, repeat: int) -> Path:
+        """Digests, because IDs and names may identify a patient or be no valid file name."""
+        return self.folder / "readings" / f"{_digest(case)}-{_digest(lesion, reader, repeat)}.json"
+
+
+def between_readers(readings: Iterable[Reading]) -> Paired:
+    """Inter-observer pairs: each reader's first reading of each lesion."""
+    by_reader: dict[str, dict[tuple[str, str], Reading]] = {}
+    for reading in sorted(readings, key=lambda one: one.repeat):
+        by_reader.setdefault(folded(reading.reader), {}).setdefault(reading.subject, reading)
+    if not (readers := _best_covered(by_reader)):
+        raise InputError("No lesion has been read by two readers. Add a second reader's outlines under the same IDs.")
+    names = ", ".join(next(iter(by_reader[reader].values())).reader for reader in readers)
+    return _paired(by_reader, readers, f"Readers: {names}.")
+
+
+def within_reader(readings: Iterable[Reading], reader: str | None = None) -> Paired:
+    """Intra-observer pairs: the repeats of one reader, by default the one who repeated the most."""
+    by_reader: dict[str, dict[int, dict[tuple[str, str], Reading]]] = {}
+    for reading in readings:
+        if reader is None or folded(reader) == folded(reading.reader):
+            by_reader.setdefault(folded(reading.reader), {}).setdefault(reading.repeat, {})[reading.subject] = reading
+    candidates = [by_reader[name] for name in sorted(by_reader)]
+    by_repeat = max(candidates, key=lambda one: _coverage(one, _best_covered(one)), default={})
+    if not (repeats := _best_covered(by_repeat)):
+        who = "That reader has not" if reader else "No reader has"
+        raise InputError(f"{who} read a lesion twice. Add repeat readings under the same IDs.")
+    name = next(iter(by_repeat[repeats[0]].values())).reader
+    return _paired(by_repeat, repeats, f"Reader: {name}, repeats {', '.join(map(str, repeats))}.")
+
+
+_Rounds = Mapping[Any, Mapping[tuple[str, str], Reading]]
+"""For each reader, or each repeat, the reading of each lesion."""
+
+
+def _best_covered(rounds: _Rounds) -> tuple[Any, ...]:
+    """The rounds that give the most paired readings, so that a third reader's one case does not void the others'."""
+    subjects = set().union(*rounds.values())
+    groups = sorted({tuple(name for name in sorted(rounds) if subject in rounds[name]) for subject in subjects})
+    return max((group for group in groups if len(group) > 1), key=lambda group: _coverage(rounds, group), default=())
+
+
+def _coverage(rounds: _Rounds, group: Sequence[Any]) -> int:
+    return len(group) * len(set.intersection(*(set(rounds[name]) for name in group))) if group else 0
+
+
+def _paired(rounds: _Rounds, chosen: Sequence[Any], note: str) -> Paired:
+    features = list(
+        dict.fromkeys(name for one in chosen for reading in rounds[one].values() for name in reading.values)
+    )
+    rows = [
+        {subject: np.array(list(map(reading.values.get, features)), float) for subject, reading in rounds[one].items()}
+        for one in chosen
+    ]
+    unused = sum(len(rounds[name]) for name in rounds if name not in chosen)
+    notes = [f"Left out, since their reader or repeat covers too few cases: {unused} of the readings."] * bool(unused)
+    return pair_readings(rows, features, [note, *notes])
+
+
+def _check_same_images(means: Mapping[str, float], others: Mapping[str, float]) -> None:
+    if not all(math.isclose(mean, others.get(key, mean), rel_tol=1e-4) for key, mean in means.items()):
+        raise InputError("The study has other images under this case ID. Check the ID and the assigned sequences.")
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256("\n".join(map(folded, parts)).encode()).hexdigest()[:16]

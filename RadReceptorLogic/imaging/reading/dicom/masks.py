@@ -1,0 +1,143 @@
+"""Lesions from DICOM SEG and RTSTRUCT files."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pydicom
+import SimpleITK as sitk
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Lesion
+from RadReceptorLogic.imaging.geometry import cropped_outline
+from RadReceptorLogic.imaging.reading.dicom.contours import contour_layout, filled
+from RadReceptorLogic.imaging.reading.dicom.planes import Layout, Tags, parsing
+from RadReceptorLogic.imaging.reading.dicom.stack import (
+    FRAME_OF_REFERENCE_KEY,
+    SERIES_UID_KEY,
+    axes_of,
+    distinct_heights,
+    slice_indices,
+    volume,
+)
+from RadReceptorLogic.imaging.reading.masks import check_lesion_count
+from RadReceptorLogic.imaging.reading.names import guess_kind
+from RadReceptorLogic.imaging.reading.volume_file import check_size, sentence_case
+
+Section = tuple[Sequence[float], np.ndarray]
+"""A plane's position and the pixels in it that belong to a lesion."""
+
+
+def read_dicom_lesions(path: Path, images: Sequence[sitk.Image], role: str) -> tuple[Lesion, ...]:
+    """`images` are the case's images, on one of which the mask should have been drawn."""
+    with parsing(role):
+        dataset = pydicom.dcmread(path, stop_before_pixels=True) if pydicom.misc.is_dicom(path) else pydicom.Dataset()
+        if dataset.get("Modality") not in ("SEG", "RTSTRUCT"):
+            raise InputError(
+                f"{sentence_case(role)} cannot be read as a segmentation. "
+                "Give a label map (NRRD, NIfTI or MetaImage), a .seg.nrrd, a DICOM SEG or an RTSTRUCT."
+            )
+        _check_same_examination(dataset, images, role)
+        return tuple(
+            _segments(path, dataset, role) if dataset.Modality == "SEG" else _structures(dataset, images, role)
+        )
+
+
+def _check_same_examination(dataset: pydicom.Dataset, images: Sequence[sitk.Image], role: str) -> None:
+    own = {roi.get("ReferencedFrameOfReferenceUID") for roi in dataset.get("StructureSetROISequence", ())}
+    own = set(filter(None, own | {dataset.get("FrameOfReferenceUID")}))
+    theirs = set(filter(None, (_uid(image, FRAME_OF_REFERENCE_KEY) for image in images)))
+    if own and theirs and not own & theirs:
+        raise InputError(
+            f"{sentence_case(role)} was drawn on another examination: its frame of reference is not the images'. "
+            "Give the mask that belongs to these images."
+        )
+
+
+def _segments(path: Path, dataset: pydicom.Dataset, role: str) -> Iterator[Lesion]:
+    check_size(role, (dataset.Columns, dataset.Rows, int(dataset.NumberOfFrames)))
+    label_map = dataset.SegmentationType == "LABELMAP"
+    background = dataset.get("PixelPaddingValue", 0) if label_map else None
+    segments = [segment for segment in dataset.SegmentSequence if segment.SegmentNumber != background]
+    check_lesion_count(len(segments), role)
+    frames = [Tags(dataset, index) for index in range(int(dataset.NumberOfFrames))]
+    pixels = pydicom.pixels.pixel_array(path).reshape(-1, dataset.Rows, dataset.Columns)
+    positions = [frame.numbers("ImagePositionPatient") for frame in frames]
+    numbers = [frame.get("ReferencedSegmentNumber") for frame in frames]
+    layout = frames[0].layout()
+    stated_mm, thickness_mm = frames[0].get("SpacingBetweenSlices"), frames[0].get("SliceThickness")
+    spacing_mm = _slice_spacing_mm(layout, positions, stated_mm, thickness_mm, role)
+    half = dataset.get("MaximumFractionalValue", 1) / 2
+    for segment in segments:
+        sections = [
+            (position, plane == segment.SegmentNumber if label_map else plane >= half)
+            for position, plane, number in zip(positions, pixels, numbers, strict=True)
+            if label_map or number == segment.SegmentNumber
+        ]
+        name = str(segment.get("SegmentLabel") or f"Segment {segment.SegmentNumber}")
+        coded = [str(code.get("CodeMeaning")) for code in segment.get("SegmentedPropertyTypeCodeSequence", ())]
+        kinds = {guess_kind(text) for text in (name, *coded)}
+        outline = _stacked(sections, layout, spacing_mm, role)
+        yield Lesion(str(segment.SegmentNumber), name, outline, "node" if "node" in kinds else "tumour")
+
+
+def _structures(dataset: pydicom.Dataset, images: Sequence[sitk.Image], role: str) -> Iterator[Lesion]:
+    if not images:
+        raise InputError(f"{sentence_case(role)} is an RTSTRUCT, which has no grid. Give its image with it.")
+    check_lesion_count(len(dataset.StructureSetROISequence), role)
+    drawn_on = {
+        series.SeriesInstanceUID
+        for frame in dataset.get("ReferencedFrameOfReferenceSequence", ())
+        for study in frame.get("RTReferencedStudySequence", ())
+        for series in study.get("RTReferencedSeriesSequence", ())
+    }
+    source = next((image for image in images if _uid(image, SERIES_UID_KEY) in drawn_on), None)
+    reference = images[0] if source is None else source
+    names = {
+        roi.ROINumber: str(roi.get("ROIName") or f"ROI {roi.ROINumber}") for roi in dataset.StructureSetROISequence
+    }
+    for roi in dataset.ROIContourSequence:
+        closed = [contour for contour in roi.get("ContourSequence", ()) if "CLOSED" in contour.ContourGeometricType]
+        polygons = [np.array(contour.ContourData, float).reshape(-1, 3) for contour in closed]
+        if polygons:
+            layout, corner_mm = contour_layout(polygons, reference, role)
+            sections = filled(polygons, layout, corner_mm)
+            slice_mm = reference.GetSpacing()[2]
+            positions = [position for position, _ in sections]
+            spacing_mm = _slice_spacing_mm(layout, positions, None if source is None else slice_mm, slice_mm, role)
+            name = names[roi.ReferencedROINumber]
+            outline = _stacked(sections, layout, spacing_mm, role)
+            yield Lesion(str(roi.ReferencedROINumber), name, outline, guess_kind(name))
+
+
+def _slice_spacing_mm(
+    layout: Layout,
+    positions_mm: Sequence[Sequence[float]],
+    stated_mm: float | None,
+    thickness_mm: float | None,
+    role: str,
+) -> float:
+    """Masks leave out empty planes, so the gap between two planes alone need not be the spacing."""
+    heights_mm = distinct_heights(np.array(positions_mm) @ axes_of(layout)[:, 2])
+    gaps_mm = np.diff(heights_mm)
+    gap_mm = np.ptp(heights_mm) / np.rint(gaps_mm / gaps_mm.min()).sum() if gaps_mm.size else None
+    for spacing_mm in (stated_mm, gap_mm if gaps_mm.size > 1 else None, thickness_mm, gap_mm):
+        if spacing_mm and slice_indices(layout, positions_mm, abs(spacing_mm)) is not None:
+            return abs(float(spacing_mm))
+    raise InputError(f"The slices of {role} are not evenly spaced. Open it in Slicer and save it as .seg.nrrd.")
+
+
+def _stacked(sections: Sequence[Section], layout: Layout, spacing_mm: float, role: str) -> sitk.Image:
+    sections = [(position, inside) for position, inside in sections if inside.any()]
+    indices = slice_indices(layout, [position for position, _ in sections], spacing_mm) if sections else None
+    if indices is None:
+        return volume(np.zeros((1, 1, 1), np.uint8), layout, (0, 0, 0), spacing_mm)
+    check_size(role, (layout.columns, layout.rows, int(indices.max()) + 1))
+    voxels = np.zeros((indices.max() + 1, layout.rows, layout.columns), np.uint8)
+    for index, (_, inside) in zip(indices, sections, strict=True):
+        voxels[index] |= inside
+    return cropped_outline(voxels, volume(voxels[:1, :1, :1], layout, sections[indices.argmin()][0], spacing_mm))
+
+
+def _uid(image: sitk.Image, key: str) -> str | None:
+    return image.GetMetaData(key).strip("\0 ") if image.HasMetaDataKey(key) else None

@@ -1,0 +1,113 @@
+"""The reasons to withhold a prediction: in the model, in the patient, or in the measured values."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from RadReceptorLogic.features.source import Measurement
+from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.models.feature_titles import feature_label
+from RadReceptorLogic.models.inputs import logged
+from RadReceptorLogic.models.normalisers import PerSample, Whitening
+from RadReceptorLogic.models.prediction.verdict import status_of
+from RadReceptorLogic.models.prediction.wording import Objection, auc_text
+from RadReceptorLogic.models.schema import Model, Sites, usual_target
+
+FURTHEST_SD = 4.0
+KIND_WORDS = {"tumour": "tumour", "node": "lymph node"}
+
+
+def model_objection(model: Model) -> Objection | None:
+    """Why the model gives no prediction for any case."""
+    if status_of(model) != "withheld":
+        return None
+    if model.normaliser is None:
+        return Objection(
+            "not fitted to your site",
+            "The model's normaliser is unpublished. Fit and validate it on your own labelled cases: "
+            "in the Study step, or with `radreceptor recalibrate`.",
+        )
+    if not model.stable:
+        return Objection("no stable model", "The study found no stable model. Train again with more patients.")
+    if model.validation is None:
+        return Objection("not validated", "The model has no validation. Run `radreceptor validate` on labelled cases.")
+    return Objection(
+        "no better than chance",
+        f"The model did not beat chance in validation: {auc_text(model.validation)}. Use another, or add patients.",
+    )
+
+
+def case_objection(model: Model, case: Case, lesion: Lesion, site: str | None = None) -> Objection | None:
+    """Why the model is not to be applied to this lesion, as far as that is known before measuring."""
+    if model.synthetic and not case.synthetic:
+        return Objection("for phantoms only", "The model was fitted on generated images. Use one made for patients.")
+    if lesion.kind != model.population.lesion_kind:
+        wanted, found = KIND_WORDS[model.population.lesion_kind], KIND_WORDS[lesion.kind]
+        return Objection(f"not a {wanted}", f"The model is for {wanted}s, and this lesion is marked as a {found}.")
+    if excluding := model.population.excluding(case.biopsy):
+        targets = [(usual_target(name), result) for name, result in excluding.items()]
+        results = " and ".join(target.positive if result else target.negative for target, result in targets)
+        return Objection(
+            "excluded by biopsy", f"The biopsy shows {results}. The model is for: {model.population.text}."
+        )
+    if objection := model_objection(model):
+        return objection
+    if any(source.kind == "table" for source in model.sources.values()):
+        return Objection(
+            "table model",
+            "The model takes table columns that cannot be measured on an image. "
+            "Train it on a table made by `radreceptor batch`.",
+        )
+    if problem := model.site_problem(site):
+        return Objection("site needed", problem)
+    return None
+
+
+def input_objection(model: Model, measurements: Mapping[str, Measurement]) -> Objection | None:
+    """The first input that is missing or degenerate. `measurements` go by the keys of the model's sources."""
+    for item in model.inputs:
+        measurement = measurements[item.source]
+        if item.name in measurement.degenerate:
+            return Objection("unusable input", measurement.degenerate[item.name])
+        if item.name not in measurement.values:
+            reason = measurement.missing.get(item.name, "Train the model again on this version's features.")
+            return Objection("missing input", f"{feature_label(item.column)} is missing. {reason}")
+    return None
+
+
+def range_objection(model: Model, raw: np.ndarray, site: str | None = None) -> Objection | None:
+    distances = training_distances(model, raw[np.newaxis], site)[0]
+    worst = int(np.argmax(np.abs(distances)))
+    if abs(distances[worst]) <= FURTHEST_SD:
+        return None
+    far = f"{abs(distances[worst]):.1f} standard deviations" if abs(distances[worst]) < 100 else "far"
+    remedy = "Fit the model to your site's values." if model.reproduction else "Check the outline and the images."
+    return Objection(
+        "outside training range",
+        f"{feature_label(model.columns[worst])} lies {far} {'above' if distances[worst] > 0 else 'below'} the "
+        f"training mean on the model's scale. {remedy}",
+    )
+
+
+def training_distances(model: Model, matrix: np.ndarray, site: Sites = None) -> np.ndarray:
+    """Each value's distance from the training mean, in standard deviations on its own scale; 0 where it is missing.
+
+    A yes-or-no answer is never out of range, however rare. Inputs that serve whitening alone count through the whitened
+    values that the classifier takes, whose training deviation is 1.
+    """
+    prepared, used = model.prepared(matrix, site), model.classifier_inputs
+    values = logged(prepared, [item.log and not model.takes_logs for item in model.inputs])
+    spreads = [item.training for item in model.inputs if item.training]
+    means, sds = np.array([(spread.mean, spread.sd) for spread in spreads]).T
+    distances = (values - means) / np.maximum(sds, 1e-9 * np.abs(means) + 1e-100)
+    distances[(np.array([item.log for item in model.inputs]) & (matrix <= 0)) | np.isnan(distances)] = -np.inf
+    distances[:, [spread.binary for spread in spreads]] = 0
+    if isinstance(model.normaliser, PerSample):
+        return distances
+    own = distances[:, used]
+    if isinstance(model.normaliser, Whitening):
+        whitened = model.normalise(prepared)
+        own = np.where(np.abs(own) >= np.abs(whitened), own, whitened)
+    distances[:] = 0
+    distances[:, used] = own
+    return distances

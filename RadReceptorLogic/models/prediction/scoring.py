@@ -1,0 +1,82 @@
+"""One model's prediction for one measured lesion."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from RadReceptorLogic.features.source import Measurement
+from RadReceptorLogic.models.explanation.contributions import contributions
+from RadReceptorLogic.models.prediction.objections import input_objection, range_objection
+from RadReceptorLogic.models.prediction.result import Prediction
+from RadReceptorLogic.models.prediction.verdict import verdict
+from RadReceptorLogic.models.prediction.wording import Objection, validation_line, verdict_wording, withheld_wording
+from RadReceptorLogic.models.schema import Model
+
+NO_SCORE = Objection("model failed", "The model gives no number for these values. Train it again.")
+
+
+def predict(model: Model, measurements: Mapping[str, Measurement], site: str | None = None) -> Prediction:
+    """Apply a model that `case_objection` has let through. `measurements` go by the keys of its sources."""
+    if objection := input_objection(model, measurements):
+        return withheld(model, objection)
+    raw = raw_inputs(model, measurements)
+    with np.errstate(all="ignore"):
+        if objection := range_objection(model, raw, site):
+            return withheld(model, objection)
+        normalised = model.normalised(raw[np.newaxis], site)
+        score, leading = float(model.classify(normalised)[0]), contributions(model, raw, normalised[0])
+    numbers = [score, *(abs(one["contribution"]) + abs(one["value"]) + abs(one["points"] or 0) for one in leading)]
+    if model.validation is None or not np.isfinite(numbers).all():
+        return withheld(model, NO_SCORE)
+
+    found = verdict(model, score)
+    prediction = withheld(model, NO_SCORE)
+    prediction["short"], prediction["headline"], prediction["detail"] = verdict_wording(
+        model, model.validation, found, score
+    )
+    prediction["status"], prediction["level"], prediction["rate"] = found.status, found.level, found.rate
+    prediction["rate_interval"] = list(found.rate_interval) if found.rate_interval else None
+    prediction["score"], prediction["contributions"] = score, leading
+    return prediction
+
+
+def raw_inputs(model: Model, measurements: Mapping[str, Measurement]) -> np.ndarray:
+    """The model's inputs in order, with NaN where one is missing."""
+    return np.array([measurements[item.source].values.get(item.name, np.nan) for item in model.inputs], float)
+
+
+def withheld(model: Model, objection: Objection) -> Prediction:
+    wording, record = withheld_wording(model, objection), model.validation
+    return Prediction(
+        model=model.name,
+        title=model.title,
+        target=model.target.name,
+        status="withheld",
+        level=None,
+        short=wording.short,
+        headline=wording.headline,
+        detail=wording.detail,
+        rate=None,
+        rate_interval=None,
+        score=None,
+        base_rate=record.base_rate if record else None,
+        auc=record.auc if record else None,
+        auc_interval=list(record.auc_interval) if record else None,
+        validation=validation_line(model),
+        population=model.population.text,
+        synthetic=model.synthetic,
+        uses_texture=uses_texture(model),
+        contributions=[],
+        stability=None,
+    )
+
+
+def uses_texture(model: Model) -> bool:
+    """Whether the classifier takes anything from the signal inside the lesion, rather than from its outline alone."""
+    return any(reads_signal(model, position) for position in model.classifier_inputs)
+
+
+def reads_signal(model: Model, position: int) -> bool:
+    item = model.inputs[position]
+    kind = model.sources[item.source].kind
+    return (kind == "radiomics" and "_shape" not in item.name) or (kind == "chicago" and item.name[0] in "TKE")

@@ -1,0 +1,1 @@
+"""This package holds everything that is fitted to training rows."""
