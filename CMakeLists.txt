@@ -48,6 +48,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/cli/commands/validate.py
     RadReceptorLogic/cli/commands/view.py
     RadReceptorLogic/cli/label_options.py
+    RadReceptorLogic/cli/options.py
     RadReceptorLogic/cli/prediction_text.py
     RadReceptorLogic/cli/progress_bar.py
     RadReceptorLogic/cli/site_options.py

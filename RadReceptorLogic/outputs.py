@@ -17,6 +17,7 @@ from RadReceptorLogic.errors import InputError, OutputExists
 from RadReceptorLogic.files import PathLike
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+NOT_WHOLE = "A file could not be written whole, so nothing was changed. Check the folder, its rights and free space."
 
 
 class Outputs:
@@ -25,6 +26,7 @@ class Outputs:
     def __init__(self, cleanup: ExitStack, replace: bool) -> None:
         self._cleanup, self._replace = cleanup, replace
         self._staged: dict[Path, Path] = {}
+        self._removed: list[Path] = []
 
     def file(
         self, path: PathLike, write: Callable[[Path], object], is_whole: Callable[[Path], bool] | None = None
@@ -36,7 +38,11 @@ class Outputs:
         scratch = self._staged[target] = Path(folder, target.name)
         write(scratch)
         if is_whole is not None and not is_whole(scratch):
-            raise InputError("A file could not be written whole, so nothing was changed. Check the free space.")
+            raise InputError(NOT_WHOLE)
+
+    def remove(self, path: PathLike) -> None:
+        """Let a file of an earlier set go with this change. If it exists, that needs `replace` as well."""
+        self._removed.append(Path(path))
 
     def data(self, path: PathLike, content: bytes) -> None:
         """Write bytes."""
@@ -66,6 +72,7 @@ class Outputs:
         self.file(path, write)
 
     def _commit(self) -> None:
+        require_free(self._removed, self._replace)
         for target, scratch in self._staged.items():
             with scratch.open("r+b") as written:
                 os.fsync(written.fileno())
@@ -73,6 +80,9 @@ class Outputs:
                 raise OutputExists
         for target, scratch in self._staged.items():
             scratch.replace(target)
+        for target in self._removed:
+            if target.absolute() not in self._staged:
+                target.unlink(missing_ok=True)
 
 
 @contextmanager

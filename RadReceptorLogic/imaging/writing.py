@@ -1,55 +1,156 @@
-"""Writing a case as NRRD files that Slicer opens and `read_case_folder` recognises."""
+"""Writing images, masks and cases as files that Slicer opens and that a case's folder is made of."""
 
+import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import replace as changed
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import PathLike, replacing
+from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion
-from RadReceptorLogic.imaging.geometry import image_at, place
+from RadReceptorLogic.imaging.geometry import image_at, index_to_lps, place
 from RadReceptorLogic.imaging.reading.masks import KIND_TAG
 from RadReceptorLogic.imaging.reading.volume_file import B_VALUE_KEY, SYNTHETIC_KEY, TIME_KEY
+from RadReceptorLogic.imaging.sequences import SEQUENCES
+from RadReceptorLogic.outputs import NOT_WHOLE, Outputs, writing
 
 SEGMENT_COLOURS = {"tumour": "0.9 0.62 0", "node": "0.34 0.71 0.91"}
+IMAGE_ENDINGS = (".seg.nrrd", ".nrrd", ".nii.gz", ".nii", ".mha")
+NOTES_KEY = "ITK_FileNotes"
+"""This is the one header field that every format keeps."""
+SIBLING_NOTE = "RadReceptor outlines of one sequence"
 
 
-def write_case(case: Case, folder: PathLike) -> None:
-    """Write t2, dce0.., dwi_b0.., adc and mask.seg.nrrd, and mask_reader2.seg.nrrd.. for other readings."""
-    mark = {SYNTHETIC_KEY: "true"} if case.synthetic else {}
+def write_case(case: Case, folder: PathLike, replace: bool = False) -> None:
+    """Write a case as a folder of NRRD files, which `open_case` opens again.
+
+    The files are t2, dce0.., dwi_b0.., adc, mask.seg.nrrd, and mask_reader2.seg.nrrd.. for other readings.
+    Without `replace`, a file that exists with other content raises `InputError`, and nothing is written.
+    """
+    with writing(replace) as outputs:
+        write_case_files(outputs, case, folder)
+
+
+def write_case_files(outputs: Outputs, case: Case, folder: PathLike) -> None:
+    """Add the files of `write_case` to a set of outputs."""
     for sequence, series in case.series.items():
+        kind = SEQUENCES[sequence]
         for index, frame in enumerate(series.frames):
-            name, header = {"T2WI": "t2", "ADC": "adc"}.get(sequence, f"{sequence.lower()}{index}"), dict(mark)
+            name = f"{kind.option}{index}" if kind.frame_labels else kind.option
+            header = {SYNTHETIC_KEY: "true"} if case.synthetic else {}
             if series.times_s:
                 header[TIME_KEY] = str(series.times_s[index])
-            if sequence == "DWI" and series.b_values:
+            if kind.frame_labels == "b-values" and series.b_values:
                 header[B_VALUE_KEY] = str(series.b_values[index])
-                name = f"dwi_b{series.b_values[index]:g}"
-            write_image(frame, Path(folder, f"{name}.nrrd"), header)
+                name = f"{kind.option}_b{series.b_values[index]:g}"
+            write_image(outputs, frame, Path(folder, f"{name}.nrrd"), header)
     if not case.lesions:
         return
-    reference = (case.series.get("DCE") or next(iter(case.series.values()))).frames[0]
-    write_lesions(case.lesions, reference, Path(folder, "mask.seg.nrrd"))
-    for reading in range(max(len(lesion.other_readings) for lesion in case.lesions)):
-        read = [
-            replace(one, outline=one.other_readings[reading]) for one in case.lesions if one.other_readings[reading:]
-        ]
-        write_lesions(read, reference, Path(folder, f"mask_reader{reading + 2}.seg.nrrd"))
+    reference = case.frame(case.lead)
+    write_lesions(outputs, case.lesions, reference, Path(folder, "mask.seg.nrrd"))
+    for number in range(max(len(lesion.other_readings) for lesion in case.lesions)):
+        read = [lesion for lesion in case.lesions if number < len(lesion.other_readings)]
+        read = [changed(lesion, outline=lesion.other_readings[number]) for lesion in read]
+        _write_segmentation(outputs, read, reference, Path(folder, f"mask_reader{number + 2}.seg.nrrd"))
 
 
-def write_lesions(lesions: Sequence[Lesion], reference: sitk.Image, path: PathLike) -> None:
-    """Write a Slicer segmentation on the reference's grid. Lesions that overlap go into separate layers."""
-    layers: list[np.ndarray] = []
-    header = {"Segmentation_MasterRepresentation": "Binary labelmap"}
+def write_lesions(outputs: Outputs, lesions: Sequence[Lesion], reference: sitk.Image, path: PathLike) -> None:
+    """Write a Slicer segmentation on the reference's grid, and each sequence's own outlines beside it.
+
+    Those of T2WI go from mask.seg.nrrd to mask_t2.seg.nrrd, on their own grid. Such a file from an earlier save is
+    removed when no lesion has its own outline there any more. A file of that name from another program is left.
+    """
+    mask = Path(path)
+    ending = _ending(mask)
+    _write_segmentation(outputs, lesions, reference, mask)
+    for sequence, kind in SEQUENCES.items():
+        sibling = mask.with_name(f"{mask.name[: -len(ending)]}_{kind.option}{ending}")
+        drawn = [changed(one, outline=one.own_outlines[sequence]) for one in lesions if sequence in one.own_outlines]
+        if drawn:
+            grid = _grid_around([lesion.outline for lesion in drawn])
+            _write_segmentation(outputs, drawn, grid, sibling, {NOTES_KEY: SIBLING_NOTE})
+        elif _is_saved_sibling(sibling):
+            outputs.remove(sibling)
+
+
+def write_image(
+    outputs: Outputs, image: sitk.Image, path: PathLike, header: Mapping[str, str] | None = None, compress: bool = False
+) -> None:
+    """Write an image with the given header alone, since its own may name a patient."""
+    _ending(Path(path))
+    copy = sitk.Image(image)
+    for key in copy.GetMetaDataKeys():
+        copy.EraseMetaData(key)
+    for key, value in (header or {}).items():
+        copy.SetMetaData(key, value)
+
+    def write(scratch: Path) -> None:
+        try:
+            sitk.WriteImage(copy, str(scratch), compress)
+        except RuntimeError:
+            raise InputError(NOT_WHOLE) from None
+
+    outputs.file(path, write, lambda scratch: _holds(scratch, image))
+
+
+def _holds(path: Path, image: sitk.Image) -> bool:
+    """Read a file back and compare its voxels, because ITK reports success on a full disk."""
+    try:
+        read = sitk.ReadImage(str(path))
+    except RuntimeError:
+        return False
+    found, meant = sitk.GetArrayViewFromImage(read), sitk.GetArrayViewFromImage(image)
+    # ITK's NIfTI reader turns NaN and infinity into 0.
+    return found.shape == meant.shape and bool(np.isfinite(meant[found != meant]).sum() == 0)
+
+
+def _ending(path: Path) -> str:
+    for ending in IMAGE_ENDINGS:
+        if path.name.endswith(ending):
+            return ending
+    raise InputError(f"An image cannot be written in that format. End its name with one of {', '.join(IMAGE_ENDINGS)}.")
+
+
+def _is_saved_sibling(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    try:
+        reader.ReadImageInformation()
+    except RuntimeError:
+        return False
+    return reader.HasMetaDataKey(NOTES_KEY) and reader.GetMetaData(NOTES_KEY) == SIBLING_NOTE
+
+
+def _grid_around(outlines: Sequence[sitk.Image]) -> sitk.Image:
+    """Extend the grid of the finest outline until it covers them all."""
+    finest = min(outlines, key=lambda outline: float(np.prod(outline.GetSpacing())))
+    to_index = np.linalg.inv(index_to_lps(finest))
+    corners = [
+        (to_index @ index_to_lps(outline) @ (*corner, 1))[:3]
+        for outline in outlines
+        for corner in itertools.product(*[(-0.5, size - 0.5) for size in outline.GetSize()[::-1]])
+    ]
+    low, high = np.floor(np.min(corners, axis=0)).astype(int), np.ceil(np.max(corners, axis=0)).astype(int)
+    return image_at(np.zeros(high - low + 1, np.uint8), finest, tuple(low))
+
+
+def _write_segmentation(
+    outputs: Outputs, lesions: Sequence[Lesion], grid: sitk.Image, path: Path, notes: Mapping[str, str] | None = None
+) -> None:
+    """Write one segmentation file. Lesions that overlap go into separate layers."""
+    layers = [np.zeros(grid.GetSize()[::-1], np.min_scalar_type(len(lesions)))]
+    header = {"Segmentation_MasterRepresentation": "Binary labelmap", **(notes or {})}
     for index, lesion in enumerate(lesions):
-        placed = place(lesion.outline, reference)
+        placed = place(lesion.outline, grid)
         free = (number for number, layer in enumerate(layers) if not layer[placed.box][placed.inside].any())
         number = next(free, len(layers))
         if number == len(layers):
-            layers.append(np.zeros(reference.GetSize()[::-1], np.min_scalar_type(len(lesions))))
+            layers.append(np.zeros_like(layers[0]))
         layers[number][placed.box][placed.inside] = index + 1
         fields = {
             "ID": lesion.id,
@@ -61,21 +162,5 @@ def write_lesions(lesions: Sequence[Lesion], reference: sitk.Image, path: PathLi
             "Tags": f"{KIND_TAG}:{lesion.kind}|",
         }
         header |= {f"Segment{index}_{key}": str(value) for key, value in fields.items()}
-    images = [image_at(layer, reference) for layer in layers]
-    write_image(images[0] if len(images) == 1 else sitk.Compose(images), path, header, compress=True)
-
-
-def write_image(
-    image: sitk.Image, path: PathLike, header: Mapping[str, str] | None = None, compress: bool = False
-) -> None:
-    """Write with the given header alone: the image's own may name a patient."""
-    copy = sitk.Image(image)
-    for key in copy.GetMetaDataKeys():
-        copy.EraseMetaData(key)
-    for key, value in (header or {}).items():
-        copy.SetMetaData(key, value)
-    with replacing(path, holds_images=True) as scratch:
-        try:
-            sitk.WriteImage(copy, str(scratch), compress)
-        except RuntimeError:
-            raise InputError("An image could not be written. Check the folder, its rights and free space.") from None
+    images = [image_at(layer, grid) for layer in layers]
+    write_image(outputs, images[0] if len(images) == 1 else sitk.Compose(images), path, header, compress=True)

@@ -10,6 +10,7 @@ from RadReceptorLogic.files import PathLike, replacing, write_csv
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.enhancement import MAP_KINDS, FtvThresholds, enhancement_map, lesion_curve
 from RadReceptorLogic.imaging.writing import write_image
+from RadReceptorLogic.outputs import writing
 from RadReceptorLogic.progress import Progress, silent
 from RadReceptorLogic.reports.curve_plot import curve_png
 
@@ -56,7 +57,8 @@ def write_kinetics(case: Case, results: list[dict[str, Any]], folder: PathLike) 
     problems = []
     for kind in MAP_KINDS:
         try:
-            write_image(enhancement_map(case, kind).image, Path(folder, f"{kind}.nrrd"))
+            with writing(replace=True) as outputs:
+                write_image(outputs, enhancement_map(case, kind).image, Path(folder, f"{kind}.nrrd"))
         except InputError as error:
             problems.append(str(error))
     return problems

@@ -15,6 +15,7 @@ from RadReceptorLogic.imaging.outlining import DEFAULT_SENSITIVITY, outline_lesi
 from RadReceptorLogic.imaging.outlining.window import Point
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.writing import write_lesions
+from RadReceptorLogic.outputs import writing
 
 MASK_ENDINGS = (".nrrd", ".nii", ".nii.gz", ".mha")
 
@@ -38,7 +39,8 @@ def outline_to_file(
     if not voxels:
         raise InputError("At this sensitivity the outline has 0 voxels. Raise the sensitivity.")
     lesion = Lesion(kind, kind.capitalize(), outline, kind)
-    write_lesions([lesion], outlining_image(case, sequence), out)
+    with writing(replace=True) as outputs:
+        write_lesions(outputs, [lesion], outlining_image(case, sequence), out)
     return {
         "sequence": sequence,
         "voxels": voxels,

@@ -4,9 +4,10 @@ import json
 import pytest
 import SimpleITK as sitk
 
-from RadReceptorLogic.imaging.writing import write_case, write_image
+from RadReceptorLogic.imaging.writing import write_case
 from support.dce_case import uniform_case
 from support.dicom_study import voxels_of, write_series
+from support.image_files import write_image
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import SimpleITK as sitk
 
 from RadReceptorLogic import extract_features
 from RadReceptorLogic.imaging.case import Lesion
-from RadReceptorLogic.imaging.writing import write_lesions
 from support.ball import as_image, ball, ball_voxels
+from support.image_files import write_lesions
 
 MEAN, VOLUME = "original_firstorder_Mean", "original_shape_VoxelVolume"
 

@@ -2,8 +2,8 @@ import pytest
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.reading import read_case_folder
-from RadReceptorLogic.imaging.writing import write_image
 from support.ball import as_image, ball, ball_voxels
+from support.image_files import write_image
 
 LEFT, RIGHT = ball_voxels(centre=(8, 16, 8)), ball_voxels(centre=(8, 16, 23))
 

@@ -7,8 +7,8 @@ from RadReceptorLogic.imaging.case import Lesion
 from RadReceptorLogic.imaging.geometry import place
 from RadReceptorLogic.imaging.reading import read_lesions
 from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, read_masks
-from RadReceptorLogic.imaging.writing import write_image, write_lesions
 from support.ball import as_image, ball, ball_voxels
+from support.image_files import write_image, write_lesions
 
 LEFT, RIGHT = ball_voxels(centre=(8, 16, 8)), ball_voxels(centre=(8, 16, 23))
 

@@ -12,11 +12,11 @@ from RadReceptorLogic.imaging.case import Lesion
 from RadReceptorLogic.imaging.geometry import cropped_outline
 from RadReceptorLogic.imaging.reading import read_case_folder, read_lesions
 from RadReceptorLogic.imaging.regridding import same_grid
-from RadReceptorLogic.imaging.writing import write_image
 from RadReceptorLogic.jobs.prediction import predict_case
 from RadReceptorLogic.reports.dicom_export import export_dicom
 from RadReceptorLogic.reports.dicom_report import AUC, PREDICTION, RATE
 from support.dicom_study import PATIENT, real_study, voxels_of, write_enhanced, write_series
+from support.image_files import write_image
 
 PHASES = [voxels_of(seed, (8, 9, 7)) for seed in range(2)]
 

@@ -14,6 +14,7 @@ from RadReceptorLogic.imaging.outlining import outlining_image, prepare_outline
 from RadReceptorLogic.imaging.registration import carry_outline
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.writing import write_lesions
+from RadReceptorLogic.outputs import writing
 from RadReceptorLogic.progress import Progress
 
 __all__ = ["carry", "compare", "consensus_outline", "findings", "hold", "outline", "save"]
@@ -57,4 +58,5 @@ def compare(outlines: list[sitk.Image], names: list[str]) -> tuple[list[dict[str
 
 def save(case: Case, path: str) -> None:
     """On the grid of the sequence that size is measured on."""
-    write_lesions(case.lesions, (case.series.get("DCE") or next(iter(case.series.values()))).frames[0], path)
+    with writing(replace=True) as outputs:
+        write_lesions(outputs, case.lesions, case.frame(case.lead), path)
