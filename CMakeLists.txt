@@ -226,7 +226,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/training/data/columns.py
     RadReceptorLogic/training/data/dataset.py
     RadReceptorLogic/training/data/duplicates.py
-    RadReceptorLogic/training/data/label_copies.py
+    RadReceptorLogic/training/data/options.py
     RadReceptorLogic/training/data/site_table.py
     RadReceptorLogic/training/data/study_table.py
     RadReceptorLogic/training/fitting/__init__.py

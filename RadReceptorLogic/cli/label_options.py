@@ -14,6 +14,7 @@ _OPTIONS = (
     click.option("--labels-id", metavar="COLUMN", help="The label sheet's ID column, if it has another name."),
     click.option("--cutoff", type=float, help="Numbers at or above it are positive.  [default: 14 for Ki-67]"),
     click.option("--positive", metavar="VALUE", help="The label that is positive; all others are negative."),
+    click.option("--sources", metavar="DIR", help="The folder that batch wrote, if TABLE is a copy of its table."),
     click.option("--replace", is_flag=True, help="Overwrite an earlier result at --out."),
 )
 

@@ -1,7 +1,7 @@
 """The arguments and output shared by `validate` and `recalibrate`."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
@@ -40,6 +40,6 @@ def site_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def show_summary(summary: dict[str, Any], as_json: bool) -> None:
+def show_summary(summary: Mapping[str, Any], as_json: bool) -> None:
     lines = [summary["card"], *(f"Note: {note}" for note in summary["notes"])]
     click.echo(json.dumps(summary, indent=1) if as_json else "\n".join(lines))

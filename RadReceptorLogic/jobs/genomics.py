@@ -2,37 +2,49 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.progress import Progress, silent
 from RadReceptorLogic.reports.study.document import write_document
 from RadReceptorLogic.reports.study.papers.genomics import genomics_report
-from RadReceptorLogic.training.data.columns import TableOptions
+from RadReceptorLogic.tables.text import TableLike
+from RadReceptorLogic.training.data.options import TableOptions, check_options
 from RadReceptorLogic.training.data.study_table import read_study_table
 from RadReceptorLogic.training.outputs import check_study_folder
 from RadReceptorLogic.training.papers.expression import differential_expression, primary_tumours, read_counts
 from RadReceptorLogic.training.papers.radiogenomics import study_receptor
 
 
+class GenomicsSummary(TypedDict):
+    findings: list[str]
+    differential: list[str]
+    """The miRNAs that differ between tumour and normal tissue."""
+    notes: list[str]
+
+
 def radiogenomics(
-    table: PathLike,
+    table: TableLike,
     out: PathLike,
     id_column: str,
     targets: Sequence[str],
-    tumour: PathLike,
-    normal: PathLike,
-    labels: PathLike | None = None,
+    tumour: TableLike,
+    normal: TableLike,
+    labels: TableLike | None = None,
     *,
     replace: bool = False,
     progress: Progress = silent,
-    **table_options: Any,
-) -> dict[str, Any]:
-    """Write report.html, figures and tables into `out`. `table_options` are the fields of `TableOptions`."""
+    **options: Unpack[TableOptions],
+) -> GenomicsSummary:
+    """Write report.html, figures and tables into `out`.
+
+    `tumour` and `normal` are read counts with a row a miRNA and a column a sample. The rest is as for `train`.
+    """
+    check_options(options, TableOptions)
     check_study_folder(Path(out), replace)
     progress(0, "Reading the tables")
-    tables = [read_study_table(table, id_column, target, labels, TableOptions(**table_options)) for target in targets]
+    tables = [read_study_table(table, id_column, target, labels, options) for target in targets]
     all_tumours = read_counts(tumour, "the tumour counts")
     tumours, normals = primary_tumours(all_tumours), read_counts(normal, "the normal counts")
     notes = [f"{own.target}: {note}" for own in tables for note in own.notes]
@@ -45,4 +57,4 @@ def radiogenomics(
     progress(0.7, "Writing the report")
     report = genomics_report(expression, [study_receptor(own, expression.tumour_levels) for own in tables], notes)
     write_document(report, Path(out), "genomics")
-    return {"findings": report.findings, "differential": list(expression.tumour_levels.columns), "notes": notes}
+    return GenomicsSummary(findings=list(report.findings), differential=list(expression.tumour_levels), notes=notes)

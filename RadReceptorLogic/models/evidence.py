@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from itertools import pairwise
-from typing import Annotated, Self
+from typing import Annotated, Self, TypedDict
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -28,6 +28,24 @@ class ScoreBand(Stored):
     patients: Count
     rate: Share
     rate_interval: Interval
+
+
+class ValidationFigures(TypedDict):
+    """The fields of a `Validation` that the results of training and of validating both have."""
+
+    method: str
+    patients: int
+    cases: int
+    positives: int
+    base_rate: float
+    auc: float
+    auc_interval: list[float]
+    volume_auc: float | None
+    calibration_slope: float | None
+    mean_score: float
+    brier: float
+    sensitivity: float | None
+    specificity: float | None
 
 
 class Validation(Stored):

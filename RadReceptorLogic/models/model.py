@@ -4,17 +4,16 @@ import hashlib
 import json
 import re
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.files import PathLike, write_text
 from RadReceptorLogic.models.schema import Model
-from RadReceptorLogic.resources import resource
+from RadReceptorLogic.resources import read_resource, shipped
+from RadReceptorLogic.versioned import checked_record, current_fields
 
 MODEL_FORMAT = "radreceptor-model"
 MODEL_VERSION = 1
@@ -26,27 +25,40 @@ DEEPEST_NESTING = 20
 MOST_VALUES = 5_000_000
 MOST_FIELDS = 500_000
 
-_REMEDY = "Get an unchanged copy of the model, or train it again."
+_ROLE = "the model file"
+_REMEDY = "Get an unchanged copy of the model.json that training wrote, or train it again."
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _ON_ONE_LINE = ("harmonisation", "normaliser", "selected", "classifier", "fitted_cases")
 
 
 def shipped_models() -> list[str]:
-    return sorted(path.stem for path in resource("Models").glob("*.json"))
+    return list(shipped("Models"))
 
 
-def load_model(name_or_path: PathLike) -> Model:
-    """Load a shipped model by its name, or any model by its file's path."""
-    shipped = isinstance(name_or_path, str) and name_or_path.lower() in shipped_models()
-    path = resource("Models", f"{str(name_or_path).lower()}.json") if shipped else Path(name_or_path)
-    try:
-        if not path.is_file():
-            raise InputError(f"There is no such model. Give a model file, or one of: {', '.join(shipped_models())}.")
-        if path.stat().st_size > LARGEST_FILE_MB * 2**20:
-            raise InputError(f"The model file is over {LARGEST_FILE_MB} MB. Choose a model.json, or a smaller model.")
-        return _parse(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"The model file cannot be read: {error.strerror}. Check its folder and rights.") from None
+def load_model(name_or_path: Model | PathLike) -> Model:
+    """Load a model. Reading a model file runs no code.
+
+    Parameters
+    ----------
+    name_or_path
+        A shipped model's name (`radreceptor models` lists them), or the path of a model file. A file that has changed
+        since the last call is read anew. A `Model` is returned as it is.
+
+    Returns
+    -------
+    Model
+        An immutable record. `columns` names its inputs, `validations` holds every validation that it has had, and
+        `scores(matrix)` scores rows of raw inputs.
+
+    Examples
+    --------
+    >>> from RadReceptorLogic import load_model
+    >>> load_model("size-er").target.name
+    'ER'
+    """
+    if isinstance(name_or_path, Model):
+        return name_or_path
+    return _parse(read_resource("Models", name_or_path, LARGEST_FILE_MB * 1000))
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -68,19 +80,21 @@ def save_model(model: Model, path: PathLike) -> None:
 
 @lru_cache(maxsize=16)
 def _parse(raw: bytes) -> Model:
+    """The cache is keyed by the file's content, so it notices any change."""
     _check_limits(raw)
     try:
         content = json.loads(raw)
     except (ValueError, RecursionError):
         raise InputError(f"The model file is not valid JSON; it may be cut short. {_REMEDY}") from None
-    _check_header(content)
-    try:
-        model = Model.model_validate(content)
-    except ValidationError as error:
-        first = error.errors(include_input=False, include_url=False)[0]
-        where = ".".join(map(str, first["loc"]))[:100]
-        problem = first["msg"].removeprefix("Value error, ")[:200]
-        raise InputError(f"The model file is damaged{where and f' at {where!r}'}: {problem}. {_REMEDY}") from None
+    fields = current_fields(content, MODEL_FORMAT, MODEL_VERSION, _ROLE, _REMEDY)
+    if fields.pop("feature_definitions", None) != FEATURE_DEFINITIONS:
+        raise InputError(
+            f"The model was trained on other feature definitions than this version's ({FEATURE_DEFINITIONS}). "
+            "Extract the cohort and train it again with this version."
+        )
+    if fields.pop("settings_digest", None) != _settings_digest(content.get("sources")):
+        raise InputError(f"The model file's extraction settings are not those that it was trained with. {_REMEDY}")
+    model = checked_record(Model, fields, _ROLE, _REMEDY)
     _check_sources(model)
     return model
 
@@ -102,7 +116,7 @@ def _check_sources(model: Model) -> None:
 
 def _check_limits(raw: bytes) -> None:
     """Judge by the punctuation alone, before any of it is turned into objects."""
-    too_large = len(raw) > LARGEST_FILE_MB * 2**20 or raw.count(b",") > MOST_VALUES
+    too_large = len(raw) > LARGEST_FILE_MB * 10**6 or raw.count(b",") > MOST_VALUES
     if too_large or sum(map(raw.count, (b"[", b"{", b":", b'"'))) > 4 * MOST_FIELDS:
         raise InputError(
             f"The model is too large: a file may hold {LARGEST_FILE_MB} MB, {MOST_VALUES:,} numbers and "
@@ -112,24 +126,6 @@ def _check_limits(raw: bytes) -> None:
     opening = np.isin(np.frombuffer(brackets, np.uint8), list(b"[{"))
     if np.cumsum(opening.astype(np.int8) * 2 - 1, dtype=np.int32).max(initial=0) > DEEPEST_NESTING:
         raise InputError(f"The model file is nested over {DEEPEST_NESTING} levels deep. {_REMEDY}")
-
-
-def _check_header(content: Any) -> None:
-    """Check the fields that are about the file rather than the model, and take them out."""
-    if not isinstance(content, dict) or content.pop("format", None) != MODEL_FORMAT:
-        raise InputError("This is not a RadReceptor model file. Choose the model.json that training wrote.")
-    version = content.pop("version", None)
-    if type(version) is not int or version < 1:
-        raise InputError(f"The model file has no valid version. {_REMEDY}")
-    if version > MODEL_VERSION:
-        raise InputError("The model file is from a newer version of RadReceptor. Update RadReceptor to use it.")
-    if content.pop("feature_definitions", None) != FEATURE_DEFINITIONS:
-        raise InputError(
-            f"The model was trained on other feature definitions than this version's ({FEATURE_DEFINITIONS}). "
-            "Extract the cohort and train it again with this version."
-        )
-    if content.pop("settings_digest", None) != _settings_digest(content.get("sources")):
-        raise InputError(f"The model file's extraction settings are not those that it was trained with. {_REMEDY}")
 
 
 def _settings_digest(sources: Any) -> str:

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.tables.reading import find_column, folded, read_table
+from RadReceptorLogic.tables.text import TableLike
 
 KI67_CUTOFF_PERCENT = 14.0
 POSITIVE = {"1", "+", "pos", "positive", "yes", "y", "true", "high", "present", "amplified", "metastatic", "malignant"}
@@ -20,6 +21,14 @@ HER2_SCORES = {"0": 0.0, "0+": 0.0, "1+": 0.0, "2+": np.nan, "3+": 1.0}
 PATIENT_COLUMN = re.compile(r"((patient|case|subject|study|participant|p|cl)[ _.-]?)?id|patient|case|subject")
 LESION_COLUMN = "lesion"
 SHEET = "the label sheet"
+
+
+class LabelOptions(TypedDict, total=False):
+    """How to read labels. `train` explains each option."""
+
+    labels_id: str | None
+    cutoff: float | None
+    positive: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,21 +44,20 @@ def label_rows(
     table: pd.DataFrame,
     id_column: str,
     target: str,
-    labels: PathLike | None = None,
-    *,
-    labels_id: str | None = None,
-    cutoff: float | None = None,
-    positive: str | None = None,
+    label_sheet: TableLike | None = None,
+    options: LabelOptions | None = None,
 ) -> Labelled:
     """Label a table from its own `target` column or from a label sheet.
 
     A sheet is joined by patient, and by lesion too if both have a `lesion` column.
     """
-    if labels is None:
+    options = options or {}
+    cutoff, positive = options.get("cutoff"), options.get("positive")
+    if label_sheet is None:
         values = parse_labels(table[find_column(table, target)], cutoff, positive)
         joined, notes = table[[]], list[str]()
     else:
-        sheet = _read_sheet(labels, id_column, labels_id)
+        sheet = _read_sheet(label_sheet, id_column, options.get("labels_id"))
         column = find_column(sheet, target, SHEET)
         sheet[column] = parse_labels(sheet[column], cutoff, positive, SHEET)
         joined, notes = _join(table, sheet, id_column, column)
@@ -133,7 +141,7 @@ def _against_cutoff(word: str, cutoff: float, scale: float) -> float | None:
     return 1.0 if low >= cutoff else 0.0 if high < cutoff else None
 
 
-def _read_sheet(path: PathLike, id_column: str, labels_id: str | None) -> pd.DataFrame:
+def _read_sheet(path: TableLike, id_column: str, labels_id: str | None) -> pd.DataFrame:
     """The sheet with its ID column renamed to the table's. It may go by another usual name, such as "Patient ID"."""
     try:
         sheet = read_table(path, labels_id or id_column, role=SHEET)

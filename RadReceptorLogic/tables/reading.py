@@ -1,4 +1,4 @@
-"""Reading CSV and Excel tables as people save them."""
+"""Reading CSV and Excel tables as people save them, and DataFrames."""
 
 import difflib
 import io
@@ -7,14 +7,22 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import FORMULA_STARTS, PathLike
-from RadReceptorLogic.tables.text import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, first_rows, folded, load_text, too_large
+from RadReceptorLogic.outputs import FORMULA_STARTS
+from RadReceptorLogic.tables.text import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_ROWS,
+    TableLike,
+    first_rows,
+    folded,
+    load_text,
+    too_large,
+)
 
 MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
 SUMMARY_ROWS = ("total", "totals", "sum", "mean", "average")
@@ -23,14 +31,14 @@ DECIMAL_COMMA = r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+(?:[eE][+-]?\d+)?"
 
 
 def read_table(
-    path: PathLike, id_column: str | None = None, *, role: str = "the table", as_text: bool = False
+    path: TableLike, id_column: str | None = None, *, role: str = "the table", as_text: bool = False
 ) -> pd.DataFrame:
-    """Read a table, indexed by the row numbers that a spreadsheet shows.
+    """Read a file, or a DataFrame as if from its CSV. The result is indexed by the row numbers of a spreadsheet.
 
     A column of numbers becomes floats, and any other column text; a missing cell is NaN in both. `as_text` keeps all
     columns as text. The ID column is always text, is never empty, and takes the spelling of `id_column`.
     """
-    text, separator = load_text(Path(path), role, id_column)
+    text, separator = load_text(path, role, id_column)
     head = first_rows(text, separator, role)
     header = _header_row(head, id_column)
     names = _column_names(head[header], id_column, role)
@@ -178,7 +186,7 @@ def _tidy(column: pd.Series, decimal: str, keep_text: bool) -> pd.Series:
 
 
 def _unescaped(cell: str) -> str:
-    """Undo `files.spreadsheet_cell`."""
+    """Undo `outputs.spreadsheet_cell`."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 

@@ -1,9 +1,10 @@
-"""A CSV or Excel file as delimited text, within the limits on its size."""
+"""A CSV file, an Excel file or a DataFrame as delimited text, within the limits on its size."""
 
 import csv
 import gzip
 import io
 import itertools
+import os
 import re
 import unicodedata
 import warnings
@@ -11,9 +12,14 @@ import zipfile
 import zlib
 from collections import Counter
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
+
+import pandas as pd
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.files import PathLike
+
+TableLike: TypeAlias = PathLike | pd.DataFrame
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 200_000
@@ -25,8 +31,13 @@ BLOCK_BYTES = 2**22
 """No row of a table within the limits is as long."""
 
 
-def load_text(path: Path, role: str, id_column: str | None) -> tuple[str, str]:
+def load_text(table: TableLike, role: str, id_column: str | None) -> tuple[str, str]:
     """The table as delimited text, with its separator."""
+    if isinstance(table, pd.DataFrame | pd.Series):
+        return _frame_text(pd.DataFrame(table), role), ","
+    if not isinstance(table, str | os.PathLike):
+        raise InputError(f"A value of type {type(table).__name__} cannot be {role}. Give a path or a DataFrame.")
+    path = Path(table)
     if not path.is_file():
         raise InputError(f"There is no file for {role} at the given path. Check the path.")
     if path.stat().st_size > MAX_BYTES:
@@ -43,8 +54,30 @@ def load_text(path: Path, role: str, id_column: str | None) -> tuple[str, str]:
         raise
     except (ValueError, KeyError, SyntaxError, EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error):
         raise InputError(f"The format of {role} is not readable. Save it as 'CSV UTF-8' or as .xlsx.") from None
-    text = text.replace("\0", "").replace("\N{MINUS SIGN}", "-")
+    text = _plain(text)
     return text, max(SEPARATORS, key=lambda separator: _rows_alike(first_rows(text, separator, role)))
+
+
+def _frame_text(frame: pd.DataFrame, role: str) -> str:
+    """The frame's CSV, with its index unless that repeats a column or is unnamed integers, which count rows."""
+    if len(frame) > MAX_ROWS or frame.shape[1] > MAX_COLUMNS or frame.size > MAX_CELLS:
+        raise too_large(role)
+    if frame.columns.nlevels > 1:
+        raise InputError(f"The columns of {role} have several levels. Give each column one name.")
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    keys = [
+        pd.Series(level, name=level.name or "")
+        for level in levels
+        if level.name not in frame.columns and (level.name is not None or level.dtype.kind not in "iu")
+    ]
+    whole = pd.concat([*keys, frame.reset_index(drop=True)], axis=1)
+    # pandas turns a column of integer IDs into floats once it has had a gap, and 7.0 must still match 7.
+    text = whole.to_csv(index=False, lineterminator="\n", float_format=lambda number: str(number).removesuffix(".0"))
+    return _plain(text)
+
+
+def _plain(text: str) -> str:
+    return text.replace("\0", "").replace("\N{MINUS SIGN}", "-")
 
 
 def _check_size(stream: BinaryIO, role: str) -> None:

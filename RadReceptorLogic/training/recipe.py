@@ -1,10 +1,9 @@
 """A recipe: a small YAML file that says how a model is fitted and validated."""
 
 import itertools
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from ruamel.yaml import YAML
 
 from RadReceptorLogic.errors import InputError
@@ -12,11 +11,12 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.models.normalisers import Axis, NormaliserKind
 from RadReceptorLogic.models.stored import require
-from RadReceptorLogic.resources import resource
+from RadReceptorLogic.resources import read_resource
+from RadReceptorLogic.versioned import checked_record, current_fields
 
 RECIPE_FORMAT = "radreceptor-recipe"
 RECIPE_VERSION = 1
-MAX_RECIPE_BYTES = 20_000
+MAX_RECIPE_KB = 20
 MAX_CANDIDATES = 5_000
 MAX_COMBINED_FEATURES = 8
 
@@ -177,35 +177,14 @@ class Recipe(Part):
         return self.model_copy(update=fields)
 
 
-def shipped_recipes() -> list[str]:
-    return sorted(path.stem for path in resource("Recipes").glob("*.yaml"))
-
-
 def load_recipe(name_or_path: PathLike | Recipe) -> Recipe:
     """A shipped recipe by its name, or any recipe by its file's path."""
     if isinstance(name_or_path, Recipe):
         return name_or_path
-    name = str(name_or_path).lower()
-    path = resource("Recipes", f"{name}.yaml") if name in shipped_recipes() else Path(name_or_path)
-    if not path.is_file():
-        raise InputError(f"There is no such recipe. Give a recipe file, or one of: {', '.join(shipped_recipes())}.")
-    if path.stat().st_size > MAX_RECIPE_BYTES:
-        raise InputError(f"The recipe file is over {MAX_RECIPE_BYTES // 1000} kB. Start from a shipped recipe.")
-    content = _parse(path.read_bytes())
-    if not isinstance(content, dict) or content.pop("format", None) != RECIPE_FORMAT:
-        raise InputError(f"This is not a recipe. Its first line must be 'format: {RECIPE_FORMAT}'.")
-    version = content.pop("version", None)
-    if type(version) is not int or version < 1:
-        raise InputError(f"The recipe has no valid version. Add the line 'version: {RECIPE_VERSION}'.")
-    if version > RECIPE_VERSION:
-        raise InputError("The recipe is from a newer version of RadReceptor. Update RadReceptor to use it.")
-    try:
-        return Recipe.model_validate(content)
-    except ValidationError as error:
-        first = error.errors(include_input=False, include_url=False)[0]
-        where = ".".join(map(str, first["loc"]))[:100]
-        problem = first["msg"].removeprefix("Value error, ")[:200]
-        raise InputError(f"The recipe is wrong{where and f' at {where!r}'}: {problem}. See docs/recipes.md.") from None
+    content = _parse(read_resource("Recipes", name_or_path, MAX_RECIPE_KB))
+    header = f"A recipe begins with the lines 'format: {RECIPE_FORMAT}' and 'version: {RECIPE_VERSION}'."
+    fields = current_fields(content, RECIPE_FORMAT, RECIPE_VERSION, "the recipe", header)
+    return checked_record(Recipe, fields, "the recipe", "See docs/recipes.md.")
 
 
 def _parse(raw: bytes) -> Any:

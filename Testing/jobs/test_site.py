@@ -12,7 +12,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.measure import measure
 from RadReceptorLogic.imaging.phantom.cohort import cohort_case
 from RadReceptorLogic.jobs.prediction import predict_case
-from RadReceptorLogic.jobs.site import recalibrate, validate
+from RadReceptorLogic.jobs.site import ValidationSummary, recalibrate, validate
 from RadReceptorLogic.models.model import load_model, save_model
 from RadReceptorLogic.models.schema import SiteCorrection
 from support.toy_model import SHAPE, VOLUME, toy_model
@@ -169,3 +169,11 @@ def test_the_command_validates_on_a_real_table_with_its_own_column_names(cli, da
     summary = json.loads(cli("validate", *arguments, "--out", tmp_path / "node.json", "--json").stdout)
     assert round(summary["auc"], 2) == 0.68
     assert "recalibrated, cross-validation" in cli("recalibrate", *arguments, "--out", tmp_path / "site.json").stdout
+
+
+def test_a_model_and_a_frame_serve_like_their_files(run, tmp_path):
+    from_files, model = run(validate, cohort(), sources={"DCE0": SHAPE})
+    frame, sources = cohort().set_index("patient"), tmp_path / "table.sources.json"
+    assert validate(toy_model(), frame, tmp_path / "b.json", "patient", "ER", sources=sources) == from_files
+    assert load_model(load_model(tmp_path / "b.json")) == model
+    assert from_files.keys() == ValidationSummary.__required_keys__

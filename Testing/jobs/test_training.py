@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from RadReceptorLogic.cohort.table_sources import write_sources
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.phantom.cohort import cohort_case, write_cohort
 from RadReceptorLogic.imaging.reading import read_case_folder
 from RadReceptorLogic.jobs.batch import run_batch
 from RadReceptorLogic.jobs.prediction import predict_case
-from RadReceptorLogic.jobs.training import train
+from RadReceptorLogic.jobs.training import TrainingSummary, train
 from RadReceptorLogic.models.model import load_model
 from RadReceptorLogic.models.prediction.verdict import verdict
 from RadReceptorLogic.progress import Cancelled
@@ -201,3 +204,28 @@ def test_real_slices_go_from_images_to_a_model_that_measures_them_alike(data, tm
     row = pd.read_csv(tmp_path / "features.csv", index_col="patient").loc[cases[0].name, summary["features"]]
     assert [result["features"][name] for name in row.index] == pytest.approx(row.tolist(), rel=1e-6)
     assert result["predictions"][0]["auc"] == summary["auc"]
+
+
+def test_a_frame_of_a_batch_gives_the_model_of_its_file_or_says_what_is_lost(tmp_path):
+    frame = sequence_table(30, 2).drop(columns="spiculated_margin").assign(date=range(20200101, 20200131))
+    frame.to_csv(tmp_path / "features.csv", index=False)
+    write_sources(tmp_path / "features.csv", {"T2WI": Source(kind="radiomics", sequence="T2WI", protocol={})}, True)
+    frame, recipe = pd.read_csv(tmp_path / "features.csv", index_col="patient"), quick("default")
+    from_file = train(tmp_path / "features.csv", tmp_path / "file", "patient", "Ki67", recipe=recipe)
+    from_frame = train(frame, tmp_path / "frame", "patient", "Ki67", frame[["Ki67"]], recipe, sources=tmp_path)
+    assert from_file["synthetic"] and from_frame["synthetic"]
+    assert (from_frame["auc"], from_frame["features"]) == (from_file["auc"], from_file["features"])
+    assert from_file.keys() == TrainingSummary.__required_keys__
+    with pytest.warns(UserWarning, match="Give sources="):
+        bare = train(frame, tmp_path / "bare", "patient", "Ki67", recipe=recipe, features="*")
+    assert "Give sources=" in bare["notes"][0] and bare["left_out"]["date"] == "excluded"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"feature": ["a"]}, "Did you mean 'features'"), ({"kind": "cyst"}, "tumour, node"), ({"sources": "."}, "batch")],
+)
+def test_a_wrong_option_is_named(tmp_path, options, cause):
+    with pytest.raises(InputError, match=cause):
+        train(sequence_table(30, 2), tmp_path / "out", "patient", "Ki67", **options)
+    assert not (tmp_path / "out").exists()

@@ -10,8 +10,8 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.models.normalisers import NORMALISERS
 from RadReceptorLogic.training import parallel
 from RadReceptorLogic.training.cross_validation import cross_validate
-from RadReceptorLogic.training.data.columns import TableOptions
 from RadReceptorLogic.training.data.dataset import patient_folds, patient_split
+from RadReceptorLogic.training.data.options import TableOptions
 from RadReceptorLogic.training.data.study_table import read_study_table
 from RadReceptorLogic.training.fitting.estimators import Forest
 from RadReceptorLogic.training.fitting.preprocessing import fit_cleaning

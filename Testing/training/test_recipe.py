@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.resources import resource
-from RadReceptorLogic.training.recipe import Recipe, load_recipe, shipped_recipes
+from RadReceptorLogic.resources import resource, shipped
+from RadReceptorLogic.training.recipe import Recipe, load_recipe
 
 HEADER = "format: radreceptor-recipe\nversion: 1\ntitle: Mine\n"
 JSON_VALUES = st.recursive(
@@ -24,8 +24,8 @@ def loaded(folder, content):
 
 
 def test_the_four_shipped_recipes_load():
-    assert shipped_recipes() == ["default", "ki67", "nodes", "receptors"]
-    assert len({load_recipe(name.upper()).title for name in shipped_recipes()}) == 4
+    assert list(shipped("Recipes")) == ["default", "ki67", "nodes", "receptors"]
+    assert len({load_recipe(name.upper()).title for name in list(shipped("Recipes"))}) == 4
 
 
 def test_a_version_1_recipe_opens():
@@ -37,7 +37,7 @@ def test_a_version_1_recipe_opens():
     ("content", "cause"),
     [
         ("format: radreceptor-recipe\nversion: 2\n", "newer version"),
-        ("title: x", "not a recipe"),
+        ("title: x", "format of the recipe"),
         (HEADER + "classifiers: [", "not valid YAML near line"),
         (HEADER + "classifiers: " + "[" * 500, "not valid YAML"),
         (HEADER + "a: &a [1]\nb: *a", "alias"),
@@ -62,13 +62,13 @@ def assert_loads_or_explains(folder, content):
 
 
 @settings(max_examples=80)
-@given(st.sampled_from(shipped_recipes()), st.integers(0, 700), st.integers(0, 9), st.binary(max_size=5))
+@given(st.sampled_from(list(shipped("Recipes"))), st.integers(0, 700), st.integers(0, 9), st.binary(max_size=5))
 def test_damaged_bytes_give_only_clear_errors(tmp_path_factory, name, start, length, junk):
     raw = resource("Recipes", f"{name}.yaml").read_bytes()
     assert_loads_or_explains(tmp_path_factory.getbasetemp(), raw[:start] + junk + raw[start + length :])
 
 
-RECIPES = [load_recipe(name).model_dump(mode="json") for name in shipped_recipes()]
+RECIPES = [load_recipe(name).model_dump(mode="json") for name in list(shipped("Recipes"))]
 
 
 @settings(max_examples=80)

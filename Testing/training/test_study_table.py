@@ -5,7 +5,8 @@ import pytest
 from RadReceptorLogic.cohort.table_sources import write_sources
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.source import Source
-from RadReceptorLogic.training.data.columns import TableOptions, voxel_counts
+from RadReceptorLogic.training.data.columns import voxel_counts
+from RadReceptorLogic.training.data.options import TableOptions
 from RadReceptorLogic.training.data.study_table import read_study_table
 from support.planted import planted_matrix
 

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.case import LesionKind
-from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.tables.reading import find_column, folded, meant_as_numbers, numeric_columns
-from RadReceptorLogic.training.data.clinical_columns import CLINICAL_PREFIX
-from RadReceptorLogic.training.data.label_copies import gives_label_away
+from RadReceptorLogic.training.data.clinical_columns import CLINICAL_PREFIX, MOST_CATEGORIES
+from RadReceptorLogic.training.data.options import TableOptions
+from RadReceptorLogic.training.statistics import auc
 from RadReceptorLogic.training.statistics.univariate import is_coded
 
 EITHER = "the table or the label sheet"
 EXCLUDED, NOT_ASKED_FOR, LABEL_COPY = "excluded", "not asked for", "gives the label away"
+CASE_COLUMNS = ("case", "date")
+"""Our own tables say in these whose examination a row is. No pattern makes them features."""
 RADIOMIC_NAME = re.compile(
     r"_(shape|shape2d|firstorder|glcm|gldm|glrlm|glszm|ngtdm)_|(^|\.|\()([kegms]\d|t\d\d?)\)?$|^clinical\."
 )
@@ -41,25 +41,10 @@ VOLUME_NAMES = (
     r"((tumou?r|tum|lesion|node)[ _]?)?vol(ume)?([ _(\[]+(mm3|mm\^3|ml|cc|cm3|cu_mm_tumor)[)\]]?)?",
     r".*_shape2d_pixelsurface",
 )
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    """How to read a study's table. `radreceptor train --help` explains each field."""
-
-    labels_id: str | None = None
-    cutoff: float | None = None
-    positive: str | None = None
-    features: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    clinical: Sequence[str] = ()
-    volume: str | None = None
-    site: str | None = None
-    icc: PathLike | None = None
-    kind: LesionKind | None = None
-    sequence: SequenceName | None = None
-    phase: int | None = None
-    protocol: PathLike | None = None
+FEWEST_ROWS_A_CATEGORY = 4
+SLIPS = 0.05
+"""A copy of the label may differ from it in this share of the smaller class."""
+SEPARATING_AUC = 0.995
 
 
 @dataclass(frozen=True)
@@ -81,17 +66,22 @@ def assign_roles(
     options: TableOptions,
 ) -> Roles:
     """`table` has the label sheet's columns too, but neither ID nor target. Features come from its own alone."""
-    site = options.site and find_column(table, options.site, EITHER)
-    volume = find_column(table, options.volume, EITHER) if options.volume else volume_column(numeric_columns(table))
-    excluded = matching(table, options.exclude)
-    clinical = [*(name for name in table if name.startswith(CLINICAL_PREFIX)), *matching(table, options.clinical)]
+    site, volume = options.get("site"), options.get("volume")
+    site = find_column(table, site, EITHER) if site else None
+    volume = find_column(table, volume, EITHER) if volume else volume_column(numeric_columns(table))
+    wanted, wanted_clinical = _patterns(options.get("features")), _patterns(options.get("clinical"))
+    excluded = matching(table, _patterns(options.get("exclude")))
+    excluded += [name for name in table if folded(name) in CASE_COLUMNS]
+    clinical = [*(name for name in table if name.startswith(CLINICAL_PREFIX)), *matching(table, wanted_clinical)]
     clinical = [name for name in dict.fromkeys(clinical) if name not in excluded]
     taken = {site, *clinical, *excluded}
     candidates = table[[name for name in own_columns if name in table and name not in taken]]
-    features, left_out = choose_features(candidates, target, source_keys, options.features)
-    measured = {volume, *(name for name in table if _is_measured(name, source_keys, options))}
+    features, left_out = choose_features(candidates, target, source_keys, wanted)
+    named = {folded(name) for name in (*wanted, *wanted_clinical)}
+    measured = {volume, *(name for name in table if folded(name) in named or _is_measured(name, source_keys))}
     copies = [name for name in (*features, *clinical) if gives_label_away(table[name], labels, name in measured)]
-    features, clinical = ([name for name in names if name not in copies] for names in (features, clinical))
+    features = [name for name in features if name not in copies]
+    clinical = [name for name in clinical if name not in copies]
     left_out |= dict.fromkeys(copies, LABEL_COPY)
     if not features and not clinical:
         raise InputError("The table has no column of numbers that looks like a feature. Name them with --feature.")
@@ -144,12 +134,35 @@ def voxel_counts(table: pd.DataFrame) -> np.ndarray | None:
     return None
 
 
-def _is_measured(name: str, source_keys: Collection[str], options: TableOptions) -> bool:
-    """Whether `batch`, the column's name or the user vouches for it. A pattern with * vouches for nothing."""
+def gives_label_away(column: pd.Series, labels: np.ndarray, measured: bool) -> bool:
+    """Whether the column's few values each stand for a class, as a recoded label or a subtype does.
+
+    Or whether a cut-off on it parts the classes, as on the percentage that the label was made from. A feature that is
+    known to be `measured` on the image may do that.
+    """
+    known = column.notna().to_numpy()
+    values, labels = column.to_numpy()[known], labels[known]
+    smaller_class = np.bincount(labels, minlength=2).min()
+    if smaller_class < FEWEST_ROWS_A_CATEGORY:
+        return False
+    codes, categories = pd.factorize(values)
+    if len(categories) <= min(MOST_CATEGORIES, len(labels) / FEWEST_ROWS_A_CATEGORY):
+        positives = np.bincount(codes, labels)
+        return bool(np.minimum(positives, np.bincount(codes) - positives).sum() <= SLIPS * smaller_class)
+    return not measured and column.dtype.kind == "f" and abs(auc(labels, values) - 0.5) >= SEPARATING_AUC - 0.5
+
+
+def _patterns(given: str | Iterable[str] | None) -> list[str]:
+    if given is None:
+        return []
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _is_measured(name: str, source_keys: Collection[str]) -> bool:
+    """Whether `batch` or the column's name vouches that it was measured on the image."""
     return (
         name.partition(".")[0] in source_keys
         or bool(RADIOMIC_NAME.search(folded(name)))
-        or folded(name) in map(folded, (*options.features, *options.clinical))
         or any(map(MEASUREMENT_WORD.fullmatch, _words(name)))
     )
 
@@ -163,7 +176,8 @@ def _doubt(name: str, column: pd.Series, target: str) -> str | None:
     if not any(map(MEASUREMENT_WORD.fullmatch, words)):
         if len(words) <= 3 and any(map(IDENTIFIER_WORD.fullmatch, words)):
             return "named like an identifier"
-        if any(map(LABEL_WORD.fullmatch, words)) or set() < _words(target) <= words:
+        target_words = _words(target)
+        if any(map(LABEL_WORD.fullmatch, words)) or (target_words and target_words <= words):
             return "named like a label"
     if column.dtype.kind != "f":
         return None if meant_as_numbers(column) else "text"

@@ -2,23 +2,22 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from RadReceptorLogic.cohort.table_sources import read_sources
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.source import Source
-from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 from RadReceptorLogic.tables.labels import label_rows
 from RadReceptorLogic.tables.reading import folded, numbers, read_table
+from RadReceptorLogic.tables.text import TableLike
 from RadReceptorLogic.training.data.clinical_columns import CLINICAL_PREFIX, encode_clinical
-from RadReceptorLogic.training.data.columns import EITHER, LABEL_COPY, TableOptions, assign_roles, voxel_counts
+from RadReceptorLogic.training.data.columns import EITHER, LABEL_COPY, assign_roles, voxel_counts
 from RadReceptorLogic.training.data.dataset import Dataset
 from RadReceptorLogic.training.data.duplicates import find_duplicates
+from RadReceptorLogic.training.data.options import TableOptions, batch_record
 
 FEWEST_ROWS_A_SITE = 5
 LARGEST_VALUE = 1e30
@@ -44,21 +43,22 @@ class StudyTable:
 
 
 def read_study_table(
-    path: PathLike,
+    features: TableLike,
     id_column: str,
     target: str,
-    labels: PathLike | None = None,
+    label_sheet: TableLike | None = None,
     options: TableOptions | None = None,
     usual_kind: LesionKind = "tumour",
 ) -> StudyTable:
     """`usual_kind` is taken where the table has both kinds of lesion, or does not say."""
-    options, whole = options or TableOptions(), read_table(path, id_column)
-    table, kind, notes = _of_one_kind(whole, options.kind, usual_kind)
-    sources, synthetic = read_sources(path)
-    beside = Path(path).with_name("icc-node.csv" if kind == "node" and len(table) < len(whole) else "icc.csv")
-    labelled = label_rows(
-        table, id_column, target, labels, labels_id=options.labels_id, cutoff=options.cutoff, positive=options.positive
-    )
+    options, whole = options or {}, read_table(features, id_column)
+    table, kind, notes = _of_one_kind(whole, options.get("kind"), usual_kind)
+    record = batch_record(features, options.get("sources"))
+    sources, icc_table = record.sources, options.get("icc")
+    if icc_table is None and record.folder:
+        beside = record.folder / ("icc-node.csv" if kind == "node" and len(table) < len(whole) else "icc.csv")
+        icc_table = beside if beside.is_file() else None
+    labelled = label_rows(table, id_column, target, label_sheet, options)
     table = table.join(labelled.sheet.drop(columns=whole.columns, errors="ignore"))[labelled.values.notna()]
     ids, answers = table.pop(id_column), labelled.values.dropna().to_numpy(int)
     table = table.drop(columns=[name for name in table if folded(name) == folded(target)])
@@ -69,9 +69,9 @@ def read_study_table(
         for name, why in roles.left_out.items()
         if why == LABEL_COPY
     ]
-    icc = _iccs(options.icc or (beside if sources and beside.is_file() else None), roles.features, notes)
+    icc = _iccs(icc_table, roles.features, notes)
     names = {name: name for name in roles.features}
-    if options.sequence or options.protocol:
+    if options.get("sequence") or options.get("protocol"):
         sources, names = _stated_source(options, roles.features, sources)
     variables = encode_clinical(table[roles.clinical], EITHER)
     if any(name.startswith(CLINICAL_PREFIX) for name in variables):
@@ -97,13 +97,13 @@ def read_study_table(
         target=target,
         kind=kind,
         sources=sources,
-        synthetic=synthetic,
+        synthetic=record.synthetic,
         ids=ids.iloc[rows],
         variables=table[roles.clinical],
         volume=numbers(table, [roles.volume])[:, 0] if roles.volume else None,
         voxels=voxel_counts(table),
         left_out=roles.left_out,
-        notes=(*labelled.notes, *notes),
+        notes=(*record.notes, *labelled.notes, *notes),
     )
 
 
@@ -116,10 +116,9 @@ def _distinct_rows(
         raise InputError("No labelled row has any feature value. Check the table.")
     if len(measured) < len(matrix):
         notes.append(f"{len(matrix) - len(measured)} rows have no feature values and are left out.")
-    for row, _ in np.argwhere(np.abs(matrix) > LARGEST_VALUE)[:1]:
-        raise InputError(
-            f"Row {ids.index[row]} of the table has a value beyond {LARGEST_VALUE:g}. Correct or empty it."
-        )
+    huge = ids.index[(np.abs(matrix) > LARGEST_VALUE).any(axis=1)]
+    if len(huge):
+        raise InputError(f"Row {huge[0]} of the table has a value beyond {LARGEST_VALUE:g}. Correct or empty it.")
     duplicates = find_duplicates(ids.iloc[measured], matrix[measured], labels[measured])
     notes += duplicates.notes
     patients = duplicates.patients[duplicates.keep]
@@ -141,7 +140,7 @@ def _of_one_kind(
     return table[chosen], kind, notes
 
 
-def _iccs(path: PathLike | None, features: list[str], notes: list[str]) -> np.ndarray | None:
+def _iccs(path: TableLike | None, features: list[str], notes: list[str]) -> np.ndarray | None:
     """Each feature's ICC, from the column `icc` or else the lowest of all columns. Names alone list the stable ones."""
     if path is None:
         return None
@@ -172,11 +171,12 @@ def _stated_source(
 
     if recorded:
         raise InputError("This table already records how it was measured. Leave out the sequence and protocol.")
-    if not (options.sequence and options.protocol):
+    sequence, phase, protocol_file = options.get("sequence"), options.get("phase"), options.get("protocol")
+    if not (sequence and protocol_file):
         raise InputError("A sequence and a protocol only go together. Give both, or neither.")
-    protocol = load_protocol(options.protocol)
-    phase = SEQUENCES[options.sequence].usual_frame if options.phase is None else options.phase
-    source = Source(kind="radiomics", sequence=options.sequence, phase=phase, protocol=protocol.as_dict())
+    protocol = load_protocol(protocol_file)
+    phase = SEQUENCES[sequence].usual_frame if phase is None else phase
+    source = Source(kind="radiomics", sequence=sequence, phase=phase, protocol=protocol.as_dict())
     known = {_spelling(name): name for name in protocol.feature_names()}
     if unknown := [name for name in features if _spelling(name) not in known]:
         raise InputError(
@@ -195,7 +195,9 @@ def _sites(column: pd.Series) -> tuple[tuple[str, ...], np.ndarray]:
     if column.isna().any():
         raise InputError(f"Row {column.isna().idxmax()} of the table has no {column.name!r}. Fill it in.")
     names = column.map(lambda cell: f"{cell:g}" if isinstance(cell, float) else cell)
-    _, first, sites, counts = np.unique(names.map(folded).to_numpy(str), True, True, True)
+    _, first, sites, counts = np.unique(
+        names.map(folded).to_numpy(str), return_index=True, return_inverse=True, return_counts=True
+    )
     if len(counts) < 2 or counts.min() < FEWEST_ROWS_A_SITE:
         raise InputError(
             f"ComBat needs two or more sites in {column.name!r}, with at least {FEWEST_ROWS_A_SITE} rows each; the "

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.tables.reading import numbers, read_table
+from RadReceptorLogic.tables.text import TableLike
 
 SMALLEST_LOG2_FOLD_CHANGE = 1.0
 LARGEST_FDR = 0.05
@@ -27,7 +27,7 @@ class Expression:
     n_normal: int
 
 
-def read_counts(path: PathLike, role: str) -> pd.DataFrame:
+def read_counts(path: TableLike, role: str) -> pd.DataFrame:
     """Read counts, with the miRNAs' names in the first column."""
     table = read_table(path, role=role)
     names, samples = table.iloc[:, 0], list(table.columns[1:])
@@ -36,7 +36,9 @@ def read_counts(path: PathLike, role: str) -> pd.DataFrame:
             f"The first column of {role} must name each miRNA once, with {FEWEST_SAMPLES} or more samples beside it."
         )
     counts = numbers(table, samples, role)
-    for row, column in np.argwhere(~(counts >= 0) | (counts % 1 != 0))[:1]:
+    wrong = np.argwhere(~(counts >= 0) | (counts % 1 != 0))
+    if len(wrong):
+        row, column = wrong[0]
         raise InputError(
             f"Row {table.index[row]}, column {column + 2} of {role} is not a read count. Give raw whole counts, not "
             "normalised values, and 0 for no reads."
