@@ -189,6 +189,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/models/schema.py
     RadReceptorLogic/models/stored.py
     RadReceptorLogic/outputs.py
+    RadReceptorLogic/processes.py
     RadReceptorLogic/progress.py
     RadReceptorLogic/reports/__init__.py
     RadReceptorLogic/reports/case_report.py
@@ -215,6 +216,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/reports/study/plots.py
     RadReceptorLogic/reports/study/report.py
     RadReceptorLogic/resources.py
+    RadReceptorLogic/scratch.py
     RadReceptorLogic/tables/__init__.py
     RadReceptorLogic/tables/labels.py
     RadReceptorLogic/tables/reading.py

@@ -2,6 +2,9 @@
 
 import os
 import pkgutil
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -11,19 +14,40 @@ from RadReceptorLogic import __version__
 from RadReceptorLogic.cli import commands
 from RadReceptorLogic.errors import describe
 
+UNQUOTED = {
+    r"^Got unexpected extra argument.*": "Got an unexpected extra argument. Put the name of an option before each.",
+    r"^No such command.*": "No such command.",
+    r"^No such option(?!:? '?--?[a-z0-9-]{1,24}'?\.?$).*": "No such option.",
+    r"""^['"].*['"] is not """: "it is not ",
+}
+"""The parser quotes what was typed, which may be a path. These patterns find that, and give other words for it."""
+
+
+@contextmanager
+def _plain_messages() -> Iterator[None]:
+    """Turn every failure into a message with neither a traceback nor a path."""
+    try:
+        yield
+    except click.UsageError as error:
+        for pattern, words in UNQUOTED.items():
+            vars(error)["message"] = re.sub(pattern, words, error.message, flags=re.DOTALL)
+        raise
+    except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+        raise
+    except Exception as error:
+        if os.environ.get("RADRECEPTOR_DEBUG"):
+            raise
+        raise click.ClickException(describe(error)) from None
+
 
 class _Commands(click.Group):
-    """Turns every failure into a message without a traceback."""
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _plain_messages():
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _plain_messages():
             return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
-            raise
-        except Exception as error:
-            if os.environ.get("RADRECEPTOR_DEBUG"):
-                raise
-            raise click.ClickException(describe(error)) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

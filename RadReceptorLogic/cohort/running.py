@@ -2,12 +2,8 @@
 
 import asyncio
 import itertools
-import os
-import threading
-import time
-import warnings
 from collections.abc import Generator, Mapping
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import joblib
@@ -16,6 +12,7 @@ from RadReceptorLogic.cohort.entry import Entry
 from RadReceptorLogic.cohort.measuring import CaseFeatures, measure_case
 from RadReceptorLogic.cohort.plan import BatchPlan
 from RadReceptorLogic.errors import InputError, describe
+from RadReceptorLogic.processes import WorkerDied, in_processes
 
 CONNECT_TIMEOUT_S = 10
 WORKER_TIMEOUT_S = 300
@@ -24,50 +21,30 @@ CRASHED = "The worker process died on this case, probably for lack of memory. Ru
 Results = Generator[tuple[int, CaseFeatures], None, None]
 
 
-def run_locally(entries: Mapping[int, Entry], request: BatchPlan, jobs: int | None) -> Results:
-    waiting = dict(entries)
+def run_locally(entries: Mapping[int, Entry], plan: BatchPlan, jobs: int | None) -> Results:
+    """Measure on this machine. A case that crashes its process fails alone."""
+    waiting = {index: (index, entry, plan) for index, entry in entries.items()}
     processes = min(jobs or joblib.cpu_count(), len(waiting))
     while waiting:
         try:
-            with closing(_in_processes(dict(waiting), request, processes)) as results:
+            with closing(in_processes(_numbered, list(waiting.values()), processes, ordered=False)) as results:
                 for index, features in results:
                     del waiting[index]
                     yield index, features
-        except BrokenExecutor:
-            # The case to blame is among the first unfinished ones; alone, it takes no other with it.
+        except WorkerDied:
+            # The case to blame is among the first unfinished ones, so each of those is tried by itself.
             for index in list(waiting)[:processes]:
                 try:
-                    yield from _in_processes({index: waiting.pop(index)}, request, processes)
-                except BrokenExecutor:
+                    yield from in_processes(_numbered, [waiting.pop(index)], processes)
+                except WorkerDied:
                     yield index, CaseFeatures(failure=CRASHED)
 
 
-def _in_processes(entries: Mapping[int, Entry], request: BatchPlan, processes: int) -> Results:
-    parallel = joblib.Parallel(
-        n_jobs=processes, return_as="generator_unordered", batch_size=1, initializer=_end_with, initargs=(os.getpid(),)
-    )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's remark on a cancelled run
-        yield from parallel(joblib.delayed(_numbered)(index, entry, request) for index, entry in entries.items())
+def _numbered(index: int, entry: Entry, plan: BatchPlan) -> tuple[int, CaseFeatures]:
+    return index, measure_case(entry, plan)
 
 
-def _end_with(parent: int) -> None:
-    """Without this, the workers of a killed batch would hold their memory and its output for minutes."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.name == "posix":  # Windows never gives an orphan a new parent.
-        threading.Thread(target=watch, daemon=True).start()
-
-
-def _numbered(index: int, entry: Entry, request: BatchPlan) -> tuple[int, CaseFeatures]:
-    return index, measure_case(entry, request)
-
-
-def run_on_cluster(entries: Mapping[int, Entry], request: BatchPlan, scheduler: str) -> Results:
+def run_on_cluster(entries: Mapping[int, Entry], plan: BatchPlan, scheduler: str) -> Results:
     """Workers need RadReceptor and the images under the same paths. Dask gives a dead worker's cases to another."""
     try:
         from distributed import Client, KilledWorker, as_completed
@@ -84,7 +61,8 @@ def run_on_cluster(entries: Mapping[int, Entry], request: BatchPlan, scheduler: 
                 # Few cases are under way at once, so that neither side's memory grows with the cohort.
                 room = max(2 * sum(client.nthreads().values()), 2) - len(running)
                 for index, entry in itertools.islice(waiting, max(room, 0)):
-                    running[future := client.submit(measure_case, entry, request, pure=False)] = index
+                    future = client.submit(measure_case, entry, plan, pure=False)
+                    running[future] = index
                     finished.add(future)
                 if not running:
                     return

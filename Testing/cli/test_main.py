@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from RadReceptorLogic.cli import main
 from RadReceptorLogic.errors import describe
-from RadReceptorLogic.files import replacing, write_text
 
 
 def test_help_lists_the_commands_without_loading_a_numerical_library():
@@ -19,9 +19,23 @@ def test_another_librarys_error_never_brings_its_path_along(error):
     assert "Doe" not in describe(error)
 
 
-def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
-    write_text(tmp_path / "model.json", "earlier")
-    with pytest.raises(OSError, match="full"), replacing(tmp_path / "model.json") as scratch:
-        scratch.write_text("half")
-        raise OSError(28, "full")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("model.json", "earlier")]
+SECRETS = ["Doe_Jane", "/data/Doe_Jane/t2.nii", "C:\\Doe's is not 'Jane\n", "--study/Doe_Jane", "--Doe_Jane"]
+
+
+@pytest.mark.parametrize("secret", SECRETS)
+def test_the_option_parser_never_quotes_what_may_be_a_path(cli, secret):
+    attempts = [[secret], ["models", secret, secret], ["phantom", "--out", "x", secret]]
+    for name, command in main.commands.items():
+        for option in command.params:
+            if option.param_type_name == "option" and option.type.name != "text" and not option.is_flag:
+                attempts.append([name, option.opts[0], *[secret] * option.nargs])
+    assert len(attempts) > 20
+    for arguments in attempts:
+        result = cli(*arguments)
+        assert result.exit_code == 2 and "Doe" not in result.output and "Jane" not in result.output, arguments
+
+
+def test_the_option_parser_still_says_what_is_wrong(cli):
+    assert "--jobs" in cli("batch", "--job").output.partition("Error")[2]
+    assert "'--engine': it is not one of 'kernels'" in cli("batch", "--engine", "steam").output
+    assert "'--jobs': it is not a valid integer" in cli("batch", "--jobs", "many").output
