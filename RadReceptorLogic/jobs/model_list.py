@@ -1,7 +1,6 @@
 """The models on offer, and those that a prediction is to use."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import FORM
@@ -9,7 +8,8 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.models.card import card_text
 from RadReceptorLogic.models.model import load_model, shipped_models
-from RadReceptorLogic.models.prediction.scoring import uses_texture
+from RadReceptorLogic.models.prediction.scoring import model_digest, uses_texture
+from RadReceptorLogic.models.prediction.result import ModelEntry
 from RadReceptorLogic.models.prediction.verdict import status_of
 from RadReceptorLogic.models.prediction.wording import validation_line
 from RadReceptorLogic.models.schema import Model
@@ -18,7 +18,7 @@ DEFAULT_MODELS = ("size-er", "size-pr", "size-her2", "size-tn", "size-node")
 PHANTOM_MODEL = "demo-texture"
 
 
-def list_models(extra_paths: Iterable[PathLike] = ()) -> list[dict[str, Any]]:
+def list_models(extra_paths: Iterable[PathLike] = ()) -> list[ModelEntry]:
     """The shipped models, then the given files. `name` is what `predict_case` takes. A bad file has a `problem`."""
     names = dict.fromkeys([PHANTOM_MODEL, *DEFAULT_MODELS, *shipped_models(), *map(str, extra_paths)])
     return [_entry(name) for name in names]
@@ -42,16 +42,17 @@ def chosen_models(case: Case, choices: Iterable[Model | PathLike] | None) -> tup
     return list(models.values()), problems
 
 
-def _entry(name: str) -> dict[str, Any]:
+def _entry(name: str) -> ModelEntry:
     try:
         model = load_model(name)
     except InputError as error:
-        return {"name": name, "title": "Unreadable model", "problem": str(error)}
+        return {"name": name, "title": "Unreadable model", "digest": "", "problem": str(error)}
     clinical = {item.name for item in model.inputs if model.sources[item.source].kind == "clinical"}
     return {
         "name": name,
         "model": model.name,
         "title": model.title,
+        "digest": model_digest(model),
         "target": model.target.name,
         "lesion_kind": model.population.lesion_kind,
         "default": name in (PHANTOM_MODEL, *DEFAULT_MODELS),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from RadReceptorLogic.features.source import Measurement
+from RadReceptorLogic.imaging.identity import digest
 from RadReceptorLogic.models.explanation.contributions import contributions
 from RadReceptorLogic.models.prediction.objections import input_objection, range_objection
 from RadReceptorLogic.models.prediction.result import Prediction
@@ -49,6 +50,7 @@ def withheld(model: Model, objection: Objection) -> Prediction:
     wording, record = withheld_wording(model, objection), model.validation
     return Prediction(
         model=model.name,
+        model_digest=model_digest(model),
         title=model.title,
         target=model.target.name,
         status="withheld",
@@ -69,6 +71,11 @@ def withheld(model: Model, objection: Objection) -> Prediction:
         contributions=[],
         stability=None,
     )
+
+
+def model_digest(model: Model) -> str:
+    """Condense all that a model's file holds, except the name, which is numbered where two models share one."""
+    return digest(model.model_dump_json(exclude={"name"}))
 
 
 def uses_texture(model: Model) -> bool:

@@ -1,15 +1,14 @@
 """What a model's validation allows it to say about a score."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from RadReceptorLogic.models.prediction.result import Level, Status
 from RadReceptorLogic.models.schema import Model
-
-Status = Literal["call", "tendency", "score", "withheld"]
 
 
 class Verdict(NamedTuple):
     status: Status
-    level: Literal["above", "near", "below"] | None = None
+    level: Level | None = None
     rate: float | None = None
     rate_interval: tuple[float, float] | None = None
 
