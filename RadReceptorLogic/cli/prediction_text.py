@@ -1,8 +1,9 @@
 """A case's result for a terminal."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from RadReceptorLogic.models.prediction.appearance import case_line
 from RadReceptorLogic.models.prediction.result import CaseResult, Contribution, LesionResult, Prediction
 
 WIDTH = 110
@@ -10,11 +11,20 @@ LEADING_FEATURES = 3
 
 
 def result_text(result: CaseResult) -> str:
-    lines = ["These are generated images of a phantom, not a patient.", ""] if result["synthetic"] else []
+    """Word a result for a terminal."""
+    lines = [case_line(result["case"])]
+    if result["synthetic"]:
+        lines.append("These are generated images of a phantom, not a patient.")
+    lines.append("")
     for lesion in result["lesions"]:
         lines += _lesion(lesion)
     lines.append("Research software, not a medical device.")
-    return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
+    return printable(lines)
+
+
+def printable(lines: Iterable[str]) -> str:
+    """Join lines without their control characters, which a lesion's name or a case's ID could bring along."""
+    return "\n".join("".join(filter(str.isprintable, line)) for line in lines).lstrip("\n")
 
 
 def _lesion(lesion: LesionResult) -> Iterator[str]:

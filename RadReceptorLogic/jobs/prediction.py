@@ -1,6 +1,8 @@
 """Predicting for every lesion of a case. One bad lesion or model does not stop the others."""
 
+import math
 import sys
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,11 +12,13 @@ from RadReceptorLogic.agreement.review import findings
 from RadReceptorLogic.errors import InputError, describe
 from RadReceptorLogic.features.engines import check_engine
 from RadReceptorLogic.features.entries import case_of
-from RadReceptorLogic.features.measure import default_sources, source_key
+from RadReceptorLogic.features.measure import default_sources, measure, source_key
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.files import PathLike, write_csv
-from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.case import Case, Lesion, images_digest
+from RadReceptorLogic.imaging.geometry import place
+from RadReceptorLogic.imaging.identity import digest
 from RadReceptorLogic.jobs.model_list import chosen_models, list_models
 from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
 from RadReceptorLogic.models.prediction.measuring import MeasuringPlan
@@ -24,6 +28,7 @@ from RadReceptorLogic.models.prediction.result import (
     RESULT_VERSION,
     CaseResult,
     LesionResult,
+    MeasuredCase,
     Prediction,
     Stability,
 )
@@ -32,7 +37,7 @@ from RadReceptorLogic.models.prediction.subtype import st_gallen_subtype
 from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.progress import Progress, part_of, silent
 
-__all__ = ["list_models", "predict_case", "write_features"]
+__all__ = ["is_result_of", "list_models", "predict_case", "write_features"]
 
 VOLUME, DIAMETER = "original_shape_VoxelVolume", "original_shape_Maximum3DDiameter"
 _LIBRARIES = {"numpy": "numpy", "SimpleITK": "SimpleITK", "PyRadiomics": "radiomics", "numba": "numba"}
@@ -80,11 +85,42 @@ def predict_case(
         format=RESULT_FORMAT,
         version=RESULT_VERSION,
         versions=_versions(),
+        case=MeasuredCase(**case.identity.reference(), images="" if preview else images_digest(case)),
         synthetic=case.synthetic,
         preview=preview,
         lesions=lesions,
         problems=problems,
     )
+
+
+def is_result_of(case: Case, result: CaseResult) -> bool:
+    """Tell whether a result was made from this case's images and lesions.
+
+    Version 1 recorded no digests, so such a result is judged by its lesions' volumes.
+    """
+    lesions = {(lesion.id, lesion.kind): lesion for lesion in case.lesions}
+    measured = {(one["id"], one["kind"]): one for one in result["lesions"]}
+    if measured.keys() != lesions.keys():
+        return False
+    if not result["case"]["images"]:
+        return all(_has_volume(case, lesions[key], one["volume_mm3"]) for key, one in measured.items())
+    return result["case"]["images"] == images_digest(case) and all(
+        one["outline"] == _outline_digest(case, lesions[key]) for key, one in measured.items()
+    )
+
+
+def _has_volume(case: Case, lesion: Lesion, volume_mm3: float | None) -> bool:
+    found = measure(case, lesion, _size_source(case), [VOLUME], "kernels").values.get(VOLUME)
+    return math.isclose(found or 0, volume_mm3 or 0, rel_tol=1e-5)
+
+
+def _outline_digest(case: Case, lesion: Lesion) -> str:
+    """Condense the voxels that a lesion covers on each sequence, whatever grid its outline is stored on."""
+    covered = {}
+    for sequence, series in case.series.items():
+        placed = place(lesion.outline_on(sequence), series.frames[0])
+        covered[sequence] = [placed.start, placed.inside.shape, zlib.crc32(placed.inside.tobytes())]
+    return digest(covered)
 
 
 def write_features(result: CaseResult, path: PathLike) -> None:
@@ -123,6 +159,7 @@ def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResul
         id=lesion.id,
         name=lesion.name,
         kind=lesion.kind,
+        outline="" if job.preview else _outline_digest(job.case, lesion),
         volume_mm3=size.values.get(VOLUME),
         diameter_mm=size.values.get(DIAMETER),
         findings=[] if job.preview else findings(job.case, lesion),

@@ -5,6 +5,7 @@ Slicer's process imports this file. The colours are Okabe and Ito's, which colou
 
 import textwrap
 
+from RadReceptorLogic.imaging.identity import CaseReference
 from RadReceptorLogic.models.prediction.result import Prediction
 
 ORANGE, BLUE, PURPLE, GREEN, SILVER, GREY = "#e69f00", "#56b4e9", "#cc79a7", "#009e73", "#d0d0d0", "#6e6e6e"
@@ -12,6 +13,12 @@ CALLS = {"Positive": ORANGE, "Negative": BLUE}
 TENDENCIES = {"Above base rate": ORANGE, "Near base rate": SILVER, "Below base rate": BLUE}
 OTHERS = {"Unstable": PURPLE, "Score only": GREEN, "Withheld": GREY}
 COLOURS = CALLS | TENDENCIES | OTHERS
+
+
+def case_line(case: CaseReference) -> str:
+    """Say whose result this is, as in "Case UCSF-BR-06, examined 1987-04-28". It is empty if nothing is known."""
+    known = f"Case {case['id']}" if case["id"] else ""
+    return f"{known or 'Case'}, examined {case['date']}" if case["date"] else known
 
 
 def category(prediction: Prediction) -> str:
