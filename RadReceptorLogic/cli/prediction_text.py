@@ -1,12 +1,17 @@
-"""A case's result for a terminal."""
+"""A case's predictions and kinetics as text for a terminal."""
 
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from RadReceptorLogic.models.prediction.appearance import case_line
 from RadReceptorLogic.models.prediction.result import CaseResult, Contribution, LesionResult, Prediction
 
+if TYPE_CHECKING:
+    from RadReceptorLogic.jobs.kinetics import LesionKinetics
+
 WIDTH = 110
+MOST_LISTED_NAMES = 11
 LEADING_FEATURES = 3
 
 
@@ -19,6 +24,26 @@ def result_text(result: CaseResult) -> str:
     for lesion in result["lesions"]:
         lines += _lesion(lesion)
     lines.append("Research software, not a medical device.")
+    return printable(lines)
+
+
+def kinetics_text(results: list["LesionKinetics"], labels: Mapping[str, str]) -> str:
+    """Word the lesions' kinetics for a terminal, given each feature's label."""
+    lines = [case_line(results[0]["case"])]
+    for result in results:
+        lines.append(f"{result['name']} ({result['kind']})")
+        if curve := result["curve"]:
+            percents = ", ".join(f"{percent:.0f}%" for percent in curve["enhancement_percent"])
+            lines.append(f"  Curve: {curve['text']}. Enhancement: {percents}.")
+            if ftv := curve["ftv"]:
+                phases = f"phases {ftv['early_phase']} and {ftv['late_phase']}"
+                lines.append(f"  FTV: {ftv['volume_ml']:.3f} mL, from {phases}.")
+        lines += [f"  {labels[column]:50}{value:.5g}" for column, value in result["features"].items()]
+        for reason in dict.fromkeys(result["missing"].values()):
+            names = [column.rpartition(".")[2] for column, why in result["missing"].items() if why == reason]
+            which = ", ".join(names) if len(names) <= MOST_LISTED_NAMES else f"{len(names)} values"
+            lines.append(f"  Missing ({which}): {reason}")
+        lines += [f"  Note: {note}" for note in result["notes"]]
     return printable(lines)
 
 
@@ -63,8 +88,11 @@ def _details(prediction: Prediction) -> Iterator[str]:
 
 
 def _feature(one: Contribution) -> str:
-    effect = "raises the score" if one["contribution"] > 0 else "lowers the score" if one["contribution"] else "neutral"
-    return f"{one['label']} = {one['value']:{'.0f' if abs(one['value']) >= 1000 else '.3g'}} ({effect})"
+    effect = "neutral"
+    if one["contribution"]:
+        effect = "raises the score" if one["contribution"] > 0 else "lowers the score"
+    value = f"{one['value']:.0f}" if abs(one["value"]) >= 1000 else f"{one['value']:.3g}"
+    return f"{one['label']} = {value} ({effect})"
 
 
 def _wrapped(text: str, indent: int) -> list[str]:

@@ -1,13 +1,16 @@
 """Writing a case's features, report, DICOM objects and outlines, for every interface."""
 
+from pathlib import Path
+
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case
-from RadReceptorLogic.imaging.identity import Identity
+from RadReceptorLogic.imaging.identity import CaseReference
 from RadReceptorLogic.imaging.writing import write_lesions
 from RadReceptorLogic.jobs.prediction import is_result_of
+from RadReceptorLogic.models.prediction.appearance import shown_prediction
 from RadReceptorLogic.models.prediction.result import CaseResult, migrated_result
-from RadReceptorLogic.outputs import writing
+from RadReceptorLogic.outputs import require_free, writing
 
 
 def export_case(
@@ -44,9 +47,30 @@ def export_case(
             write_lesions(outputs, case.lesions, case.frame(case.lead), outlines)
 
 
-def case_columns(identity: Identity) -> dict[str, str]:
+def export_picture(case: Case, result: CaseResult, path: PathLike, replace: bool = False) -> None:
+    """Write a PNG of the first lesion's key slices, in the colour of its first prediction that is not withheld."""
+    from RadReceptorLogic.reports.key_slices import key_slices_png
+
+    shown = shown_prediction(result["lesions"][0]["predictions"])
+    with writing(replace) as outputs:
+        outputs.data(path, key_slices_png(case, case.lesions[0], shown))
+
+
+def require_free_exports(
+    features: PathLike | None, report: PathLike | None, dicom: PathLike | None, replace: bool
+) -> None:
+    """Refuse, before predicting, the names that `export_case` could not write to afterwards."""
+    paths = [path for path in (features, report) if path]
+    if dicom:
+        from RadReceptorLogic.reports.dicom_export import REPORT_FILE, SEG_FILE
+
+        paths += [Path(dicom, SEG_FILE), Path(dicom, REPORT_FILE)]
+    require_free(paths, replace)
+
+
+def case_columns(case: CaseReference) -> dict[str, str]:
     """Return the columns that tell whose features a table holds."""
-    return {"case_id": identity.id, "case_date": identity.date}
+    return {"case_id": case["id"], "case_date": case["date"]}
 
 
 def _checked(case: Case, stored: CaseResult | None) -> CaseResult:
@@ -61,7 +85,5 @@ def _checked(case: Case, stored: CaseResult | None) -> CaseResult:
 
 
 def _feature_rows(case: Case, result: CaseResult) -> list[dict[str, object]]:
-    return [
-        {"lesion": lesion["name"], "kind": lesion["kind"], **case_columns(case.identity), **lesion["features"]}
-        for lesion in result["lesions"]
-    ]
+    whose = case_columns(case.identity.reference())
+    return [{"lesion": one["name"], "kind": one["kind"], **whose, **one["features"]} for one in result["lesions"]]

@@ -24,6 +24,11 @@ def list_models(extra_paths: Iterable[PathLike] = ()) -> list[ModelEntry]:
     return [_entry(name) for name in names]
 
 
+def model_card(name_or_path: PathLike) -> str:
+    """Describe a model: whom it is for, what it measures, and every validation that it has had."""
+    return card_text(load_model(name_or_path))
+
+
 def chosen_models(case: Case, choices: Iterable[Model | PathLike] | None) -> tuple[list[Model], list[str]]:
     """The models that load, under names that differ, and a problem for each that does not."""
     if choices is None:

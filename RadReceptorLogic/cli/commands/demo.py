@@ -2,11 +2,14 @@
 
 import click
 
+from RadReceptorLogic.cli.options import replace_option
+
 PICTURE = "radreceptor-demo.png"
 
 
 @click.command("demo")
-def command() -> None:
+@replace_option
+def command(replace: bool) -> None:
     """Predict on a synthetic breast MRI, in the viewer or, without a display, as text and a picture."""
     from RadReceptorLib.viewer import launch
     from RadReceptorLogic.imaging.phantom import breast_phantom
@@ -19,15 +22,10 @@ def command() -> None:
         return
 
     from RadReceptorLogic.cli.prediction_text import result_text
-    from RadReceptorLogic.files import replacing
+    from RadReceptorLogic.jobs.exporting import export_picture
     from RadReceptorLogic.jobs.prediction import predict_case
-    from RadReceptorLogic.models.prediction.appearance import shown_prediction
-    from RadReceptorLogic.reports.key_slices import key_slices_png
 
     result = predict_case(case)
     click.echo(result_text(result))
-    with replacing(PICTURE) as scratch:
-        scratch.write_bytes(
-            key_slices_png(case, case.lesions[0], shown_prediction(result["lesions"][0]["predictions"]))
-        )
+    export_picture(case, result, PICTURE, replace)
     click.echo(f"There is no display for the viewer, so a picture was written to {PICTURE}.")

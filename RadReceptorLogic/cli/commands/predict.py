@@ -1,10 +1,13 @@
-from dataclasses import replace
-from pathlib import Path
+"""`radreceptor predict`."""
+
+import dataclasses
+import json
 from typing import Any
 
 import click
 
-from RadReceptorLogic.cli.case_options import SeveralValues, case_from, case_options, clinical_option, dicom_source
+from RadReceptorLogic.cli.case_options import SeveralValues, case_from, case_options, clinical_option
+from RadReceptorLogic.cli.options import replace_option
 from RadReceptorLogic.cli.progress_bar import progress_bar
 
 BIOPSY_TARGETS = {"er": "ER", "pr": "PR", "her2": "HER2", "ki67": "Ki67"}
@@ -20,15 +23,6 @@ def _biopsy(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]
         raise click.BadParameter("give results such as ER=positive HER2=negative Ki67=high") from None
 
 
-def _features_file(ctx: click.Context, option: click.Parameter, path: str | None) -> str | None:
-    """An earlier export may be overwritten, but not a cohort's table or a label sheet."""
-    if path and Path(path).is_file():
-        with Path(path).open("rb") as earlier:
-            if not b"lesion,kind".startswith(earlier.read(len("lesion,kind"))):
-                raise click.BadParameter("another kind of file has that name; choose a new one")
-    return path
-
-
 @click.command("predict")
 @case_options
 @click.option("--model", "models", multiple=True, metavar="NAME_OR_FILE", help="May be repeated. [default: size-*]")
@@ -37,12 +31,11 @@ def _features_file(ctx: click.Context, option: click.Parameter, path: str | None
 @clinical_option
 @click.option("--site", metavar="NAME", help="The site or scanner, for a model that corrects for it.")
 @click.option("--stability/--no-stability", default=True, help="Check each prediction on perturbed outlines.")
-@click.option(
-    "--features", metavar="CSV", callback=_features_file, help="Write the features, a row a lesion, on every sequence."
-)
+@click.option("--features", metavar="CSV", help="Write the features, a row a lesion, on every sequence.")
 @click.option("--protocol", default="breast-mri", show_default=True, help="The features that --features adds.")
 @click.option("--report", metavar="HTML", help="Write a case report with pictures.")
 @click.option("--dicom", metavar="FOLDER", help="Write a DICOM SEG and a TID 1500 report, for DICOM input.")
+@replace_option
 @click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON.")
 def command(
     models: tuple[str, ...],
@@ -55,35 +48,36 @@ def command(
     protocol: str,
     report: str | None,
     dicom: str | None,
+    replace: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
     """Apply models to each outlined lesion of a case. `radreceptor models` lists them."""
-    import json
-
     from RadReceptorLogic.cli.prediction_text import result_text
-    from RadReceptorLogic.jobs.prediction import predict_case, write_features
+    from RadReceptorLogic.jobs.exporting import export_case, require_free_exports
+    from RadReceptorLogic.jobs.prediction import predict_case
 
-    source = dicom_source(options) if dicom else None
-    case = replace(case_from(options), biopsy=biopsy, clinical=clinical)
+    require_free_exports(features, report, dicom, replace)
+    case = dataclasses.replace(case_from(options), biopsy=biopsy, clinical=clinical)
+    if dicom and not any(series.series_uids for series in case.series.values()):
+        raise click.UsageError("A DICOM export refers to DICOM images. Give them with --study or --dce.")
     with progress_bar() as progress:
-        extra = protocol if features else None
-        result = predict_case(case, models or None, engine, False, stability, extra, progress, site)
+        result = predict_case(
+            case,
+            models or None,
+            engine,
+            stability=stability,
+            feature_protocol=protocol if features else None,
+            progress=progress,
+            site=site,
+        )
     lesions, problems = result["lesions"], result["problems"]
     if not any(lesion["predictions"] for lesion in lesions):
         raise click.ClickException("\n".join(problems))
     click.echo(json.dumps(result, indent=1, allow_nan=False) if as_json else result_text(result))
     for problem in problems:
         click.echo(f"Warning: {problem}", err=True)
-    if features:
-        write_features(result, features)
     if not any(lesion["volume_mm3"] for lesion in lesions):
         raise click.ClickException(f"No lesion could be measured. {' '.join(lesions[0]['notes'])}")
-    if report:
-        from RadReceptorLogic.reports.case_report import write_case_report
-
-        write_case_report(case, result, report)
-    if source and dicom:
-        from RadReceptorLogic.reports.dicom_export import export_dicom
-
-        export_dicom(source, case.lesions, result, dicom)
+    if features or report or dicom:
+        export_case(case, result, features=features, report=report, dicom=dicom, replace=replace)
