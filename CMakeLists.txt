@@ -72,7 +72,6 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/features/dce/kinetics.py
     RadReceptorLogic/features/dce/morphology.py
     RadReceptorLogic/features/dce/names.py
-    RadReceptorLogic/features/dce/size.py
     RadReceptorLogic/features/dce/texture.py
     RadReceptorLogic/features/engines/__init__.py
     RadReceptorLogic/features/engines/diameter.py
@@ -89,12 +88,10 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/features/engines/kernels/shape.py
     RadReceptorLogic/features/engines/kernels/size_matrices.py
     RadReceptorLogic/features/engines/kernels/texture.py
-    RadReceptorLogic/features/engines/outcome.py
     RadReceptorLogic/features/engines/pyradiomics_engine.py
     RadReceptorLogic/features/engines/region.py
     RadReceptorLogic/features/engines/resampling.py
     RadReceptorLogic/features/engines/steps.py
-    RadReceptorLogic/features/entries.py
     RadReceptorLogic/features/extraction.py
     RadReceptorLogic/features/measure.py
     RadReceptorLogic/features/names.py
@@ -112,7 +109,6 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/lesion_phases.py
     RadReceptorLogic/imaging/outlining/__init__.py
     RadReceptorLogic/imaging/outlining/body.py
-    RadReceptorLogic/imaging/outlining/contrast.py
     RadReceptorLogic/imaging/outlining/enhancing.py
     RadReceptorLogic/imaging/outlining/thresholding.py
     RadReceptorLogic/imaging/outlining/window.py
@@ -151,6 +147,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/jobs/__init__.py
     RadReceptorLogic/jobs/agreement.py
     RadReceptorLogic/jobs/batch.py
+    RadReceptorLogic/jobs/exporting.py
     RadReceptorLogic/jobs/extraction.py
     RadReceptorLogic/jobs/genomics.py
     RadReceptorLogic/jobs/kinetics.py

@@ -11,7 +11,6 @@ from RadReceptorLogic.agreement.variation import Variation, usable_values
 from RadReceptorLogic.cohort.entry import Entry
 from RadReceptorLogic.cohort.plan import BatchPlan
 from RadReceptorLogic.errors import describe
-from RadReceptorLogic.features.clinical_form import FIELDS
 from RadReceptorLogic.features.measure import measure
 from RadReceptorLogic.imaging.case import Case, Lesion
 
@@ -65,10 +64,7 @@ def _measure_lesion(case: Case, lesion: Lesion, keys: list[str], request: BatchP
     for key in keys:
         source, names = request.groups[key].source, request.groups[key].names
         measured = measure(case, lesion, source, names, request.engine)
-        blank = {
-            name: f"The case has no {name}. Add it to the manifest." for name in FIELDS if name in measured.missing
-        }
-        if reasons := list(dict.fromkeys((measured.missing | blank | measured.degenerate).values())):
+        if reasons := list(dict.fromkeys((measured.missing | measured.degenerate).values())):
             found.problems[key] = reasons
         if not (usable := usable_values(measured)):
             continue

@@ -7,7 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.features.clinical_form import CLINICAL_VARIABLES, FIELDS
+from RadReceptorLogic.features.clinical_form import CLINICAL_VARIABLES, FIELDS, answer_for
 from RadReceptorLogic.features.engines.diameter import longest_diameter_mm
 from RadReceptorLogic.features.source import Measurement
 from RadReceptorLogic.imaging import time_curve
@@ -19,7 +19,7 @@ FIRST_MINUTE_S = 60
 
 
 def measure_clinical(case: Case, lesion: Lesion, names: Iterable[str] | None = None) -> Measurement:
-    """The named variables, or all of them."""
+    """Measure the named variables, or all of them."""
     values, missing, variables = {}, {}, _Variables(case, lesion)
     for name in CLINICAL_VARIABLES if names is None else names:
         try:
@@ -39,7 +39,7 @@ class _Variables:
     def value(self, name: str) -> float:
         if name not in CLINICAL_VARIABLES:
             raise InputError(f"This is not a known clinical variable. Use one of {', '.join(CLINICAL_VARIABLES)}.")
-        return self._answer(name) if name in FIELDS else getattr(self, name)()
+        return answer_for(self._case, self._lesion, name) if name in FIELDS else getattr(self, name)()
 
     def diameter_mm(self) -> float:
         phases = LesionPhases.of(self._case, self._lesion)
@@ -55,7 +55,8 @@ class _Variables:
             f"ADC is computed from b = {', '.join(f'{b:g}' for b in b_values)}." if b_values else unit_note
         )
         finite = values[np.isfinite(values)]
-        if (negative := np.count_nonzero(finite < 0)) or finite.size < values.size:
+        negative = np.count_nonzero(finite < 0)
+        if negative or finite.size < values.size:
             self.notes.append(
                 f"Of {values.size} ADC voxels, {values.size - finite.size} have no value and are left out; "
                 f"{negative} are negative and are kept."
@@ -92,12 +93,3 @@ class _Variables:
         if (times_s := self._curve["times_s"]) is None:
             raise InputError(NO_TIMES)
         return times_s
-
-    def _answer(self, name: str) -> float:
-        field = FIELDS[name]
-        if name not in self._case.clinical:
-            raise InputError(f'"{field.label}" is not answered. Fill in the clinical form (--clinical {name}=...).')
-        tumours = sum(lesion.kind == "tumour" for lesion in self._case.lesions)
-        if field.of_lesion and (tumours > 1 or self._lesion.kind != "tumour"):
-            raise InputError(f'"{field.label}" describes a case\'s one tumour. Measure one tumour at a time.')
-        return field.parse(self._case.clinical[name])

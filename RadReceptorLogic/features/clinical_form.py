@@ -1,34 +1,40 @@
-"""The clinical variables that no image gives. Slicer's process imports this file: standard library only."""
+"""The clinical form, and which of a case's answers and biopsy results hold for each of its lesions.
+
+Slicer's process imports this file.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Case, Lesion
 
 
 @dataclass(frozen=True)
 class FormField:
+    """One question of the form."""
+
     name: str
     label: str
     choices: Mapping[str, float] = field(default_factory=dict)
-    """The number that stands for each answer; empty for a field that takes a number."""
+    """A number stands for each answer. A field without choices takes any number in its `range`."""
     range: tuple[float, float] = (0, 1)
-    """Of a field without choices."""
     of_lesion: bool = True
-    """Whether it describes the tumour rather than the patient."""
+    """The answer describes the tumour, and not the patient."""
 
     def parse(self, answer: str | float) -> float:
-        """The number for an answer, given as a choice in any letter case or as a number."""
+        """Return the number for an answer, which is a choice in any letter case or a number."""
         words = {choice.casefold(): value for choice, value in self.choices.items()}
+        text = str(answer).strip().casefold()
         try:
-            value = words.get(text := str(answer).strip().casefold())
-            value = float(text) if value is None else value
+            value = words[text] if text in words else float(text)
         except ValueError:
             value = float("nan")
-        if value in words.values() if words else self.range[0] <= value <= self.range[1]:
-            return float(value)
-        allowed = ", ".join(words) or "a number from {:g} to {:g}".format(*self.range)
-        raise InputError(f"The answer for {self.name} is not valid. Give {'one of ' * bool(words)}{allowed}.")
+        lowest, highest = self.range
+        if value in words.values() or (not words and lowest <= value <= highest):
+            return value
+        allowed = f"one of {', '.join(words)}" if words else f"a number from {lowest:g} to {highest:g}"
+        raise InputError(f"The answer for {self.name} is not valid. Give {allowed}.")
 
 
 _YES_NO = {"No": 0.0, "Yes": 1.0}
@@ -50,7 +56,7 @@ MEASURED = {
     "curve_type": "Curve type (1 persistent, 2 plateau, 3 washout)",
 }
 CLINICAL_VARIABLES = MEASURED | {one.name: one.label for one in FORM}
-"""Every variable's label, by name."""
+"""This gives every variable's label by its name."""
 
 
 def parse_answers(answers: Mapping[str, str | float]) -> dict[str, float]:
@@ -59,3 +65,43 @@ def parse_answers(answers: Mapping[str, str | float]) -> dict[str, float]:
     if named.keys() - FIELDS.keys():
         raise InputError(f"The clinical form has no such field. Its fields are {', '.join(FIELDS)}.")
     return {name: FIELDS[name].parse(answer) for name, answer in named.items()}
+
+
+def answer_for(case: Case, lesion: Lesion, name: str) -> float:
+    """Return the answer to one field that holds for a lesion, or raise the reason why none does."""
+    asked = FIELDS[name]
+    answers = {**case.clinical, **lesion.clinical}
+    if name not in answers:
+        raise InputError(
+            f'"{asked.label}" is not answered. Fill in the clinical form: in the panel, '
+            f"with --clinical {name}=..., or in a manifest's column {name}."
+        )
+    if asked.of_lesion and lesion.kind != "tumour":
+        raise InputError(f'"{asked.label}" describes a tumour, and this lesion is a lymph node.')
+    if asked.of_lesion and name not in lesion.clinical:
+        _require_one_tumour(case)
+    return asked.parse(answers[name])
+
+
+def case_of(case: Case, lesion: Lesion) -> Case:
+    """Narrow a case to one lesion and its entries. A lymph node shares the biopsy of a case's only tumour."""
+    if case.biopsy or any(one.of_lesion and one.name in case.clinical for one in FORM):
+        _require_one_tumour(case)
+    tumours = [one for one in case.lesions if one.kind == "tumour"]
+    primary = tumours[0].biopsy if lesion.kind == "node" and len(tumours) == 1 else {}
+    return replace(
+        case,
+        lesions=(lesion,),
+        clinical={**case.clinical, **lesion.clinical},
+        biopsy={**case.biopsy, **primary, **lesion.biopsy},
+    )
+
+
+def _require_one_tumour(case: Case) -> None:
+    """Refuse what was entered for the whole case, if it is unclear which tumour it describes."""
+    tumours = sum(lesion.kind == "tumour" for lesion in case.lesions)
+    if tumours > 1:
+        raise InputError(
+            f"Biopsy results and the clinical form describe one tumour, but the case has {tumours}. Give a mask with "
+            "that tumour alone, give each label its own row in a manifest, or enter them for each tumour in the panel."
+        )

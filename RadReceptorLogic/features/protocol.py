@@ -15,7 +15,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.names import DEFAULT_FEATURES, RETIRED_FEATURES, SHAPE_FAMILIES
 from RadReceptorLogic.features.settings import ExtractionSettings, ImageType, ProtocolFile
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.resources import resource
+from RadReceptorLogic.resources import resource, shipped
 
 MAX_PROTOCOL_BYTES = 64_000
 _REMEDY = "Correct it, or use a shipped protocol such as breast-mri."
@@ -105,7 +105,7 @@ def load_protocol(protocol: ProtocolLike) -> Protocol:
 
 @lru_cache(maxsize=1)
 def _shipped() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(resource("Protocols").glob("*.yaml"), key=lambda path: path.stem)}
+    return {name: resource("Protocols", f"{name}.yaml") for name in shipped("Protocols")}
 
 
 def _read(path: Path) -> bytes:

@@ -8,8 +8,8 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.models.card import card_text
 from RadReceptorLogic.models.model import load_model, shipped_models
-from RadReceptorLogic.models.prediction.scoring import model_digest, uses_texture
 from RadReceptorLogic.models.prediction.result import ModelEntry
+from RadReceptorLogic.models.prediction.scoring import model_digest, uses_texture
 from RadReceptorLogic.models.prediction.verdict import status_of
 from RadReceptorLogic.models.prediction.wording import validation_line
 from RadReceptorLogic.models.schema import Model

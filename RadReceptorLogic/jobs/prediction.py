@@ -7,18 +7,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import SimpleITK as sitk
+
 from RadReceptorLogic import __version__
 from RadReceptorLogic.agreement.review import findings
 from RadReceptorLogic.errors import InputError, describe
+from RadReceptorLogic.features.clinical_form import case_of
 from RadReceptorLogic.features.engines import check_engine
-from RadReceptorLogic.features.entries import case_of
 from RadReceptorLogic.features.measure import default_sources, measure, source_key
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.files import PathLike, write_csv
-from RadReceptorLogic.imaging.case import Case, Lesion, images_digest
-from RadReceptorLogic.imaging.geometry import place
-from RadReceptorLogic.imaging.identity import digest
+from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.geometry import index_to_lps, place
+from RadReceptorLogic.imaging.identity import digest, voxel_digest
 from RadReceptorLogic.jobs.model_list import chosen_models, list_models
 from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
 from RadReceptorLogic.models.prediction.measuring import MeasuringPlan
@@ -107,6 +109,11 @@ def is_result_of(case: Case, result: CaseResult) -> bool:
     return result["case"]["images"] == images_digest(case) and all(
         one["outline"] == _outline_digest(case, lesions[key]) for key, one in measured.items()
     )
+
+
+def images_digest(case: Case) -> str:
+    frames = [frame for name in sorted(case.series) for frame in case.series[name].frames]
+    return digest([voxel_digest(sitk.GetArrayViewFromImage(frame), index_to_lps(frame)) for frame in frames])
 
 
 def _has_volume(case: Case, lesion: Lesion, volume_mm3: float | None) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.features.entries import case_of
+from RadReceptorLogic.features.clinical_form import case_of
 from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.case import Case, Lesion, Series

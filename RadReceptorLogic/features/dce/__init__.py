@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.features.dce import kinetics, morphology, size, texture
+from RadReceptorLogic.features.dce import kinetics, morphology, texture
 from RadReceptorLogic.features.dce.names import CHICAGO_FEATURES, Values
 from RadReceptorLogic.features.engines.steps import check_placement
 from RadReceptorLogic.features.settings import ExtractionSettings
@@ -15,8 +15,8 @@ __all__ = ["CHICAGO_FEATURES", "measure_chicago"]
 
 ENGINE = "chicago"
 _GROUPS: dict[Callable[[LesionPhases], Values], set[str]] = {
-    size.size_and_shape: {"S1", "S2", "S3", "G1", "G2", "G3"},
-    size.maximum_diameter: {"S5"},
+    morphology.size_and_shape: {"S1", "S2", "S3", "G1", "G2", "G3"},
+    morphology.maximum_diameter: {"S5"},
     morphology.margin: {"M1", "M2", "M3"},
     texture.haralick: set(texture.MEASURES),
     kinetics.kinetic_curve: {"K1", "K2", "K3", "K4", "K5", "K6", "K7", "S4"},
@@ -25,7 +25,7 @@ _GROUPS: dict[Callable[[LesionPhases], Values], set[str]] = {
 
 
 def measure_chicago(case: Case, lesion: Lesion, names: Iterable[str] | None = None) -> Measurement:
-    """The features with the given codes, such as "T11", or all 36. Only the groups that they need are computed."""
+    """Measure the features with the given codes, such as "T11", or all 36. Only their groups are computed."""
     names = list(CHICAGO_FEATURES if names is None else names)
     try:
         phases = LesionPhases.of(case, lesion)

@@ -1,12 +1,38 @@
-"""The sharpness and direction of the enhancement's gradient at the margin (Gilhuijs et al. 1998)."""
+"""The lesion's size and shape, and the enhancement's gradient at its margin (Gilhuijs et al. 1998)."""
+
+import math
 
 import numpy as np
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.dce.names import Values
+from RadReceptorLogic.features.engines.diameter import corner_voxels, farthest_apart_mm
 from RadReceptorLogic.imaging.lesion_phases import LesionPhases
 
 HISTOGRAM_BINS = 20
+
+
+def size_and_shape(phases: LesionPhases) -> Values:
+    """Count voxels and their exposed faces on the image's own grid."""
+    inside, spacing_mm = phases.placed.inside, phases.spacing_mm
+    voxel_mm3, padded = math.prod(spacing_mm), np.pad(inside, 1)
+    points_mm = np.argwhere(inside) * spacing_mm
+    volume_mm3 = len(points_mm) * voxel_mm3
+    diameter_mm = (6 * volume_mm3 / math.pi) ** (1 / 3)
+    area_mm2 = sum(np.count_nonzero(np.diff(padded, axis=axis)) * voxel_mm3 / spacing_mm[axis] for axis in range(3))
+    return {
+        "S1": volume_mm3,
+        "S2": diameter_mm,
+        "S3": area_mm2,
+        "G1": np.mean(np.linalg.norm(points_mm - points_mm.mean(axis=0), axis=1) <= diameter_mm / 2),
+        "G2": 1 - math.pi * diameter_mm**2 / area_mm2,
+        "G3": area_mm2 / volume_mm3,
+    }
+
+
+def maximum_diameter(phases: LesionPhases) -> Values:
+    """Measure the longest distance between voxel centres."""
+    return {"S5": farthest_apart_mm(corner_voxels(phases.placed.inside) * phases.spacing_mm)}
 
 
 def margin(phases: LesionPhases) -> Values:
@@ -36,7 +62,7 @@ def margin(phases: LesionPhases) -> Values:
 
 
 def _radial_variance(gradients: np.ndarray, lengths: np.ndarray, rays_mm: np.ndarray) -> list[float]:
-    """The variance of the histogram of |cosine| between gradient and ray; nothing if no voxel has both."""
+    """List the variance of the histogram of |cosine| between gradient and ray, if any voxel has both."""
     scale = lengths * np.linalg.norm(rays_mm, axis=1)
     cosines = np.abs(np.einsum("ij,ij->i", gradients, rays_mm)[scale > 0]) / scale[scale > 0]
     counts, _ = np.histogram(np.minimum(cosines, 1), HISTOGRAM_BINS, (0, 1))

@@ -13,8 +13,8 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.engines.diameter import corner_voxels, only_sizes, voxel_volume_mm3
 from RadReceptorLogic.features.engines.grey_levels import bin_edges, has_one_level
-from RadReceptorLogic.features.engines.outcome import Outcome
 from RadReceptorLogic.features.engines.region import BandUnavailable, Region, log_window, wavelet_window
+from RadReceptorLogic.features.engines.steps import Outcome
 from RadReceptorLogic.features.protocol import Band, Plan, Wanted
 from RadReceptorLogic.features.settings import ExtractionSettings
 from RadReceptorLogic.imaging.preparation import plain_image

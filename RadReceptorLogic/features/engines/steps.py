@@ -1,7 +1,7 @@
 """A protocol's steps from an image and an outline to the region that an engine measures, with their checks."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.engines.region import Region, as_float, check_region_size, normalised
 from RadReceptorLogic.features.engines.resampling import resampled
-from RadReceptorLogic.features.protocol import Protocol
+from RadReceptorLogic.features.protocol import Band, Protocol, Wanted
 from RadReceptorLogic.features.settings import ExtractionSettings
 from RadReceptorLogic.imaging.adc import adc_unit_factor
 from RadReceptorLogic.imaging.geometry import Placement, place
@@ -20,11 +20,26 @@ from RadReceptorLogic.imaging.sequences import SequenceName
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
+    """What an engine is given. The two flags are judged before interpolation, which can hide them."""
+
     region: Region
     one_slice: bool
     constant: bool
-    """Both are judged on the image as it came, since interpolation can hide them."""
     notes: tuple[str, ...]
+
+
+@dataclass
+class Outcome:
+    """What an engine hands back."""
+
+    values: dict[str, float] = field(default_factory=dict)
+    missing: dict[str, str] = field(default_factory=dict)
+    flat: list[Band] = field(default_factory=list)
+    """In these bands the lesion has one grey level."""
+
+    def leave_out(self, wanted: Wanted, reason: str) -> None:
+        """Record why some features have no value."""
+        self.missing |= {name: reason for names in wanted.values() for name in names.values()}
 
 
 def prepare(
@@ -35,7 +50,7 @@ def prepare(
     sequence: SequenceName | None = None,
     shape_only: bool = False,
 ) -> Prepared:
-    """The region is a view of `image`, which the caller keeps alive."""
+    """Apply the protocol's steps. The region is a view of `image`, which the caller must keep alive."""
     steps, settings, where = protocol.preparation, protocol.settings, sequence or "the image"
     volume, placed = PreparedImage.of(image, memo), place(outline, image)
     check_placement(placed, settings, where)
@@ -83,7 +98,7 @@ def check_placement(placed: Placement, settings: ExtractionSettings, where: str)
     check_covered(placed, where)
     check_region_size(placed.inside.shape)
     count, dimensions = np.count_nonzero(placed.inside), sum(size > 1 for size in placed.inside.shape)
-    size = f"The lesion has {count} voxel{'s' * int(count != 1)} on {where}"
+    size = f"The lesion has {count} {'voxel' if count == 1 else 'voxels'} on {where}"
     if dimensions < settings.minimumROIDimensions:
         form = ("", ", all in one line", ", all in one slice")[dimensions]
         raise InputError(f"{size}{form}, too few to measure. Enlarge the outline.")
@@ -93,7 +108,8 @@ def check_placement(placed: Placement, settings: ExtractionSettings, where: str)
 
 def _finite_values(region: Region, where: str) -> np.ndarray:
     values = region.read(region.placed.box)[region.placed.inside]
-    if values.dtype.kind == "f" and (count := values.size - np.count_nonzero(np.isfinite(values))):
+    count = values.size - np.count_nonzero(np.isfinite(values))
+    if count:
         raise InputError(
             f"The lesion has no finite value (NaN or infinity) in {count} of its {values.size} voxels on {where}. "
             "Erase those from the outline, or repair the image."

@@ -10,10 +10,9 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.imaging.geometry import cropped_outline
 from RadReceptorLogic.imaging.outlining.body import solid_body, surround
-from RadReceptorLogic.imaging.outlining.contrast import BORDER, Contrast
 from RadReceptorLogic.imaging.outlining.enhancing import find_enhancing
 from RadReceptorLogic.imaging.outlining.thresholding import find_by_threshold
-from RadReceptorLogic.imaging.outlining.window import Point, SearchBox, window_at, window_of_box
+from RadReceptorLogic.imaging.outlining.window import BORDER, Contrast, Point, SearchBox, window_at, window_of_box
 from RadReceptorLogic.imaging.sequences import SequenceName
 
 __all__ = ["Outliner", "outline_lesion", "outlining_image", "prepare_outline"]

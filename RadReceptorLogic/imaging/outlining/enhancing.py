@@ -8,8 +8,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from RadReceptorLogic.imaging.outlining.body import solid_body, surround
-from RadReceptorLogic.imaging.outlining.contrast import BORDER, Contrast
-from RadReceptorLogic.imaging.outlining.window import SearchBox
+from RadReceptorLogic.imaging.outlining.window import BORDER, Contrast, SearchBox
 
 CORE_RADIUS_MM = 25
 SAMPLES = 4000

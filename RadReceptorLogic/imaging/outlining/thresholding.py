@@ -8,8 +8,7 @@ from scipy import ndimage
 
 from RadReceptorLogic.imaging.geometry import bounding_box
 from RadReceptorLogic.imaging.outlining.body import solid_body
-from RadReceptorLogic.imaging.outlining.contrast import BORDER, Contrast
-from RadReceptorLogic.imaging.outlining.window import SearchBox
+from RadReceptorLogic.imaging.outlining.window import BORDER, Contrast, SearchBox
 
 LEVELS = 14
 NEAR_MM = 12

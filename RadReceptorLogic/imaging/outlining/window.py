@@ -1,4 +1,4 @@
-"""The part of an image in which a lesion is looked for."""
+"""The part of an image in which a lesion is looked for, and what sets the lesion apart there."""
 
 import itertools
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from RadReceptorLogic.imaging.geometry import bounding_box, index_to_lps
 from RadReceptorLogic.imaging.regridding import same_grid, voxels_in_box
 
 Point = Sequence[float]
+BORDER = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +78,21 @@ class SearchBox:
         for axis, indices in enumerate(np.ix_(*map(np.arange, self.low, self.high, self.step))):
             inside = inside & (other.low[axis] <= indices) & (indices < other.high[axis])
         return inside
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """What sets a lesion apart: a weighted sum of frames that is 0 around it, BORDER at its margin and 1 within."""
+
+    frames: Sequence[sitk.Image]
+    weights: Sequence[float]
+    offset: float
+    extent: SearchBox
+    """The lesion was found in this box."""
+
+    def likeness(self, window: SearchBox) -> np.ndarray:
+        terms = (float(weight) * window.read(frame) for weight, frame in zip(self.weights, self.frames, strict=True))
+        return sum(terms, np.array(self.offset, np.float32))
 
 
 def window_at(image: sitk.Image, point_lps_mm: Point) -> SearchBox:

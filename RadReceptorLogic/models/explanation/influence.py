@@ -7,7 +7,7 @@ import SimpleITK as sitk
 from scipy.cluster.vq import kmeans2, vq
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.features.entries import case_of
+from RadReceptorLogic.features.clinical_form import case_of
 from RadReceptorLogic.features.measure import measure
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion

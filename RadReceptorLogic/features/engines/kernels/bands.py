@@ -10,8 +10,8 @@ from RadReceptorLogic.features.engines.grey_levels import bin_edges, has_one_lev
 from RadReceptorLogic.features.engines.kernels.filters import BandReader
 from RadReceptorLogic.features.engines.kernels.lattice import Lattice
 from RadReceptorLogic.features.engines.kernels.texture import texture_features
-from RadReceptorLogic.features.engines.outcome import Outcome
 from RadReceptorLogic.features.engines.region import BandUnavailable, Region
+from RadReceptorLogic.features.engines.steps import Outcome
 from RadReceptorLogic.features.protocol import Band, Plan
 
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
 from RadReceptorLogic.features.engines.diameter import longest_diameter_mm, only_sizes, voxel_volume_mm3
-from RadReceptorLogic.features.engines.outcome import Outcome
 from RadReceptorLogic.features.engines.region import Region
+from RadReceptorLogic.features.engines.steps import Outcome
 from RadReceptorLogic.features.names import OPTIONAL_FEATURES
 from RadReceptorLogic.features.protocol import Plan, Wanted
 from RadReceptorLogic.features.settings import ExtractionSettings
