@@ -128,14 +128,17 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/reading/dicom/loading.py
     RadReceptorLogic/imaging/reading/dicom/masks.py
     RadReceptorLogic/imaging/reading/dicom/planes.py
+    RadReceptorLogic/imaging/reading/dicom/source.py
     RadReceptorLogic/imaging/reading/dicom/stack.py
     RadReceptorLogic/imaging/reading/dicom/study.py
     RadReceptorLogic/imaging/reading/frame_labels.py
+    RadReceptorLogic/imaging/reading/images.py
     RadReceptorLogic/imaging/reading/lesion_files.py
     RadReceptorLogic/imaging/reading/masks.py
     RadReceptorLogic/imaging/reading/metaimage.py
     RadReceptorLogic/imaging/reading/names.py
     RadReceptorLogic/imaging/reading/nifti.py
+    RadReceptorLogic/imaging/reading/opening.py
     RadReceptorLogic/imaging/reading/survey.py
     RadReceptorLogic/imaging/reading/volume_file.py
     RadReceptorLogic/imaging/registration.py

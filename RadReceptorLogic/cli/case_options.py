@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceKind, SequenceName, by_rank
+
 if TYPE_CHECKING:
     from RadReceptorLogic.imaging.case import Case
-    from RadReceptorLogic.imaging.reading.dicom import Choice
 
 
 class SeveralValues(click.Option):
@@ -40,32 +40,39 @@ def _numbers(ctx: click.Context, option: click.Parameter, values: tuple[str, ...
         raise click.BadParameter("give numbers, such as 0 90 180") from None
 
 
-def _series(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, list[int]]:
-    matches = [
-        re.fullmatch(r"(T2WI|DCE|DWI|ADC)=((?:\d+,?)*+)", value.upper().replace("T2=", "T2WI=")) for value in values
-    ]
-    if not all(matches):
-        raise click.BadParameter("give T2WI, DCE, DWI or ADC with series numbers, such as DCE=5,6,7")
-    return {match[1]: [int(number) for number in match[2].split(",") if number] for match in matches if match}
+def _series(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[SequenceName, list[int]]:
+    names = {spelling: name for name, kind in SEQUENCES.items() for spelling in (name, kind.option.upper())}
+    corrections = {}
+    for value in values:
+        match = re.fullmatch(r"(\w+)=([\d,]*)", value.upper())
+        if not match or match[1] not in names:
+            raise click.BadParameter(f"give one of {', '.join(SEQUENCES)} with series numbers, such as DCE=5,6,7")
+        corrections[names[match[1]]] = [int(number) for number in match[2].split(",") if number]
+    return corrections
 
 
 def _several(name: str, metavar: str, help: str, **settings: Any) -> Callable[[Any], Any]:
     return click.option(name, cls=SeveralValues, metavar=f"{metavar}...", help=help, **settings)
 
 
+def _sequence_option(kind: SequenceKind) -> Callable[[Any], Any]:
+    if kind.frame_labels:
+        return _several(f"--{kind.option}", "FILE", kind.description)
+    return click.option(f"--{kind.option}", metavar="FILE", help=kind.description)
+
+
 # Paths are plain text here: click's own checks would quote them, and they may hold a patient's name.
 _OPTIONS = (
     click.option("--study", metavar="FOLDER", help="A DICOM study, or a folder of files named by their sequence."),
     _several("--series", "SEQUENCE=N", "Correct the guess in a DICOM study: T2WI=3 DCE=5,6,7 ADC=", callback=_series),
-    _several("--dce", "FILE", "DCE phases in order, pre-contrast first, or one 4D file or DICOM folder."),
-    click.option("--t2", metavar="FILE", help="The T2-weighted image."),
-    _several("--dwi", "FILE", "Diffusion-weighted images, or one 4D file or DICOM folder."),
-    click.option("--adc", metavar="FILE", help="The ADC map. Without it, one is computed from DWI."),
+    *(_sequence_option(SEQUENCES[name]) for name in by_rank()),
     _several("--mask", "FILE", "The lesions: a label map, .seg.nrrd, DICOM SEG or RTSTRUCT."),
     _several("--node", "LESION", "The labels or names of the lesions that are lymph nodes, or 'all'."),
     _several("--times", "SECONDS", "Each DCE phase's time after injection, from 0.", callback=_numbers),
     _several("--b-values", "B", "The b-value of each DWI image, in s/mm2.", callback=_numbers),
+    click.option("--case-id", metavar="ID", help="The ID that results carry, in place of DICOM's or the folder's."),
 )
+_KEYWORDS = (*(kind.option for kind in SEQUENCES.values()), "series", "mask", "node", "times", "b_values", "case_id")
 
 
 def _answers(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, float]:
@@ -87,38 +94,21 @@ def case_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def case_from(options: Mapping[str, Any]) -> "Case":
-    from RadReceptorLogic.imaging.reading import read_case, read_case_folder
-    from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes
+    """Open the case that the options name, and say which DICOM series were used and what was passed over."""
+    from RadReceptorLogic.jobs.opening import survey_case
 
-    dce, t2, dwi, adc = (options[name] for name in ("dce", "t2", "dwi", "adc"))
-    rest = {"mask": options["mask"], "times_s": options["times"], "b_values": options["b_values"]}
-    if options["study"]:
-        case = read_case_folder(
-            options["study"],
-            images={"DCE": dce, "T2WI": t2, "DWI": dwi, "ADC": adc},
-            series_numbers=options["series"],
-            show_choice=_show_choice,
-            **rest,
+    survey = survey_case(options["study"], **{name: options[name] for name in _KEYWORDS})
+    if survey.series:
+        numbers = {name: [str(one["number"]) for one in survey.series if one["sequence"] == name] for name in SEQUENCES}
+        used = "; ".join(f"{name} = {', '.join(found)}" for name, found in numbers.items() if found)
+        click.echo(
+            f"DICOM series used: {used or 'none'}. `radreceptor series` lists them; --series corrects.", err=True
         )
-    elif options["series"]:
-        raise click.UsageError("--series chooses among the series of a DICOM study. Give --study too.")
-    else:
-        case = read_case(dce, t2, dwi, adc, **rest)
-    return replace(case, lesions=marked_as_nodes(case.lesions, options["node"]))
+    for note in survey.notes:
+        click.echo(note, err=True)
+    return survey.certain_case()
 
 
-def dicom_source(options: Mapping[str, Any]) -> "Choice":
-    """The DICOM series that `case_from` reads, for an export to refer to."""
-    from RadReceptorLogic.imaging.reading import dicom
-    from RadReceptorLogic.imaging.reading.volume_file import volume_suffix
-
-    if options["study"] and not options["dce"]:
-        return dicom.choose_series(dicom.scan_study(options["study"]), options["series"])
-    if not options["dce"] or any(map(volume_suffix, options["dce"])):
-        raise click.UsageError("A DICOM export refers to DICOM images. Give them with --study or --dce.")
-    return {"DCE": dicom.series_at(options["dce"], "DCE", "the DCE image")}
-
-
-def _show_choice(choice: "Choice") -> None:
-    used = "; ".join(f"{name} = {', '.join(str(one.number) for one in found)}" for name, found in choice.items())
-    click.echo(f"DICOM series used: {used or 'none'}. `radreceptor series` lists them; --series corrects.", err=True)
+def dicom_source(options: Mapping[str, Any]) -> "Case":
+    """This serves until `predict` calls `write_dicom`."""
+    return case_from(options)

@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import FIELDS, parse_answers
 from RadReceptorLogic.imaging.case import Case, Lesion
-from RadReceptorLogic.imaging.reading import read_case, read_case_folder
-from RadReceptorLogic.imaging.reading.case_folder import CaseFiles
+from RadReceptorLogic.imaging.reading import open_case
+from RadReceptorLogic.imaging.reading.case_folder import files_behind
 from RadReceptorLogic.imaging.reading.frame_labels import parse_numbers
-from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, read_folder_masks
+from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes
 from RadReceptorLogic.imaging.reading.names import phase_order
 from RadReceptorLogic.imaging.reading.volume_file import volume_stem
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
@@ -20,8 +21,6 @@ from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 PLAIN_IMAGE: SequenceName = "T2WI"
 """Where an image of unstated sequence is put: like T2WI, it is one frame that is measured as it is."""
 FILE_ROLES = ("folder", "image", *SEQUENCES, "mask", "readers", *(f"{name} mask" for name in SEQUENCES))
-COMPANION_ENDINGS = (".bval", ".raw", ".zraw", ".raw.gz")
-"""Files that are read along with an image of the same name."""
 
 
 @dataclass(frozen=True)
@@ -34,37 +33,31 @@ class Entry:
     """The text of the manifest's columns, by role. Paths start from `base`."""
 
     def read(self, with_form: bool = False, last_phase: int | None = None) -> Case:
-        images = {name: self._paths(name) for name in SEQUENCES}
-        images[PLAIN_IMAGE] += self._paths("image")
-        masks, times_s, b_values = self._paths("mask"), self._numbers("times"), self._numbers("b_values")
-        if folders := self._paths("folder"):
-            case = read_case_folder(
-                folders[0], images=images, mask=masks, times_s=times_s, b_values=b_values, last_phase=last_phase
-            )
-        else:
-            case = read_case(
-                images["DCE"], images["T2WI"], images["DWI"], images["ADC"], masks, times_s, b_values, last_phase
-            )
+        """Open the case, with the lesions that the row chooses."""
+        images: dict[str, Any] = {kind.option: self._paths(name) for name, kind in SEQUENCES.items()}
+        images[SEQUENCES[PLAIN_IMAGE].option] += self._paths("image")
+        case = open_case(
+            next(iter(self._paths("folder")), None),
+            **images,
+            mask=self._paths("mask"),
+            reader_masks=self._paths("readers"),
+            sequence_masks={name: self._paths(f"{name} mask") for name in SEQUENCES},
+            times=self._numbers("times"),
+            b_values=self._numbers("b_values"),
+            case_id=self.patient,
+            last_phase=last_phase,
+        )
         if not case.lesions:
             raise InputError("The case has no mask. Add one, with 'mask' in its name, or name it in the manifest.")
         answers = {name: self.cells[name][0] for name in FIELDS if with_form and name in self.cells}
-        return replace(case, lesions=self._chosen(self._with_more_outlines(case)), clinical=parse_answers(answers))
+        return replace(case, lesions=self._chosen(case.lesions), clinical=parse_answers(answers))
 
     def file_states(self) -> list[tuple[str, int, int, int]]:
-        """Every input's name, size and times, one of which changes whenever its content does."""
+        """List the name, size and times of every file that may be read. One of them changes with the content."""
         given = [path for role in FILE_ROLES for cell in self.cells.get(role, ()) for path in self._expand(cell)]
-        states = ((str(file), file.stat()) for path in given for file in _files_of(path) if file.is_file())
+        files = dict.fromkeys(file for path in given for file in files_behind(path))
+        states = ((str(file), file.stat()) for file in files)
         return [(name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for name, state in states]
-
-    def _with_more_outlines(self, case: Case) -> tuple[Lesion, ...]:
-        own = {name: paths[0] for name in SEQUENCES if (paths := self._paths(f"{name} mask"))}
-        if not (readers := self._paths("readers")) and not own:
-            return case.lesions
-        if len(self._paths("mask")) != 1:
-            raise InputError("Further masks must be paired with one main mask. Name exactly one in the column 'mask'.")
-        frames = [series.frames[0] for series in case.series.values()]
-        paired = read_folder_masks(CaseFiles({}, self._paths("mask"), own, readers, []), frames)
-        return tuple(replace(full, kind=plain.kind) for full, plain in zip(paired, case.lesions, strict=True))
 
     def _chosen(self, lesions: tuple[Lesion, ...]) -> tuple[Lesion, ...]:
         for label in self.cells.get("label", ()):
@@ -104,11 +97,3 @@ class Entry:
 
 def _split(cell: str, separators: str) -> list[str]:
     return [part.strip() for part in re.split(f"[{separators}]", cell) if part.strip()]
-
-
-def _files_of(path: Path) -> Iterator[Path]:
-    if path.is_dir():
-        yield from sorted(file for file in path.rglob("*") if not file.name.startswith("."))
-    else:
-        yield path
-        yield from (path.with_name(volume_stem(path) + ending) for ending in COMPANION_ENDINGS)

@@ -1,6 +1,7 @@
 """Placing an outline on an image's grid. Arrays and indices run [k, j, i]; points are LPS millimetres."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,7 +72,7 @@ def place(outline: sitk.Image, image: sitk.Image) -> Placement:
         return own
     shape = np.array(image.GetSize()[::-1])
     to_image = np.linalg.inv(index_to_lps(image)) @ index_to_lps(outline)
-    corners = np.array(list(itertools.product(*[(axis.start - 0.5, axis.stop - 0.5) for axis in own.box])))
+    corners = _corners(own.box)
     moved = _apply(to_image, corners)
     shift = np.rint(moved[0] - corners[0])
     regridded = bool(np.abs(moved - corners - shift).max() > SAME_GRID_TOLERANCE_VOXELS)
@@ -96,6 +97,56 @@ def place(outline: sitk.Image, image: sitk.Image) -> Placement:
         inside = own.inside[tuple(map(slice, first, first + high - low))]
     tight = _tight(inside, low)
     return Placement(tight.inside, tight.start, outside_share, regridded)
+
+
+def shared_voxels(one: sitk.Image, other: sitk.Image) -> int:
+    """Count the voxels of the first outline that the second covers."""
+    placed = place(other, one)
+    return int(np.count_nonzero(sitk.GetArrayViewFromImage(one)[placed.box][placed.inside]))
+
+
+def pair_outlines(ours: Mapping[str, sitk.Image], theirs: Mapping[str, sitk.Image]) -> dict[str, str]:
+    """Find, for each of our outlines' IDs, the ID of their outline of the same lesion.
+
+    Readers number lesions freely, so the outline that overlaps ours most is the one. Where none does, it is the one
+    with the same ID, unless that lies on another of our lesions. If each side has one outline, the two are a pair.
+    An empty outline of theirs is never paired.
+    """
+    extents = {key: extent for key, outline in theirs.items() if (extent := _extent_mm(outline)) is not None}
+    keys = list(extents)
+    if len(ours) == len(keys) == 1:
+        return dict(zip(ours, keys, strict=True))
+    lows, highs = np.reshape(list(extents.values()), (-1, 2, 3)).transpose(1, 0, 2)
+    pairs, on_a_lesion = {}, set()
+    for key, outline in ours.items():
+        if (extent := _extent_mm(outline)) is None:
+            continue
+        near = np.flatnonzero(((lows < extent[1]) & (highs > extent[0])).all(axis=1))
+        shared = {keys[index]: count for index in near if (count := shared_voxels(outline, theirs[keys[index]]))}
+        if shared:
+            # Of outlines that cover ours equally, the smallest fits it best.
+            sizes = {other: _volume_mm3(theirs[other]) for other in shared}
+            pairs[key] = min(shared, key=lambda other: (-shared[other], sizes[other], other != key))
+            on_a_lesion.update(shared)
+    by_id = {key: key for key in ours if key in extents and key not in on_a_lesion}
+    return by_id | pairs
+
+
+def _volume_mm3(outline: sitk.Image) -> float:
+    return float(np.count_nonzero(sitk.GetArrayViewFromImage(outline)) * np.prod(outline.GetSpacing()))
+
+
+def _extent_mm(outline: sitk.Image) -> np.ndarray | None:
+    """Return the lowest and the highest LPS coordinates that an outline reaches, or None if it is empty."""
+    box = bounding_box(sitk.GetArrayViewFromImage(outline))
+    if box[0].stop == 0:
+        return None
+    corners = _apply(index_to_lps(outline), _corners(box))
+    return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+
+def _corners(box: tuple[slice, ...]) -> np.ndarray:
+    return np.array(list(itertools.product(*[(axis.start - 0.5, axis.stop - 0.5) for axis in box])))
 
 
 def _tight(voxels: np.ndarray, start: np.ndarray) -> Placement:

@@ -3,12 +3,22 @@
 import hashlib
 import json
 import re
+import weakref
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
+import SimpleITK as sitk
+
+from RadReceptorLogic.imaging.geometry import index_to_lps
+
+if TYPE_CHECKING:
+    from RadReceptorLogic.imaging.case import Case
+
+_image_digests: dict[int, str] = {}
+"""These are the digests of living images, by the images' `id`."""
 
 
 class CaseReference(TypedDict):
@@ -32,6 +42,17 @@ class Identity:
     """This is DICOM's study instance UID."""
     folder: str = ""
     """The images were opened from this folder."""
+    dicom_id: str = ""
+    """This is DICOM's patient ID, if the user's own ID for the case has taken its place."""
+
+    def is_other_patient(self, other: "Identity") -> bool:
+        """Tell whether DICOM gives the two different patient IDs. Plain files give none."""
+        ours, theirs = (one.dicom_id or one.id for one in (self, other))
+        return bool(self.examination and other.examination and ours and theirs and ours != theirs)
+
+    def is_other_examination(self, other: "Identity") -> bool:
+        """Tell whether DICOM files the two under different studies."""
+        return bool(self.examination and other.examination and self.examination != other.examination)
 
     def reference(self) -> CaseReference:
         """Return the part that may leave the application."""
@@ -44,14 +65,14 @@ class Identity:
 
 
 def id_of_plain_files(folder_name: str, first_digest: str) -> str:
-    """Choose the ID of a case without DICOM headers, given the digest of its leading image.
+    """Choose the ID of a case without DICOM headers, given the digest of its leading image."""
+    return folder_name if reads_as_code(folder_name) else f"case-{first_digest[:8]}"
 
-    Folders are often named after the patient. So the name serves only if it reads as a code, with a number and at
-    most one word, such as duke-153. Any other case gets a code from its voxels.
-    """
+
+def reads_as_code(folder_name: str) -> bool:
+    """Tell a code, such as duke-153, from a patient's name: a code has a number and at most one word."""
     words = re.findall(r"[^\W\d_]{3,}", folder_name)
-    is_code = folder_name.isascii() and len(words) <= 1 and re.search(r"\d", folder_name)
-    return folder_name if is_code else f"case-{first_digest[:8]}"
+    return folder_name.isascii() and len(words) <= 1 and any(map(str.isdigit, folder_name))
 
 
 def digest(*parts: object) -> str:
@@ -67,3 +88,20 @@ def rounded_grid(index_to_lps: np.ndarray, shape: Iterable[int]) -> list[object]
 def voxel_digest(voxels: np.ndarray, index_to_lps: np.ndarray) -> str:
     """Condense one image's voxels and their position. Saved scenes hold such digests, so the method is fixed."""
     return digest(rounded_grid(index_to_lps, voxels.shape), zlib.crc32(np.ascontiguousarray(voxels).data))
+
+
+def image_digest(image: sitk.Image) -> str:
+    """Return an image's `voxel_digest`. It is computed once, since a case's images are never changed."""
+    key = id(image)
+    if key not in _image_digests:
+        voxels = sitk.GetArrayViewFromImage(image)
+        if voxels.dtype in (np.int64, np.uint64):  # Slicer's scene holds these as floats.
+            voxels = voxels.astype(float)
+        _image_digests[key] = voxel_digest(voxels, index_to_lps(image))
+        weakref.finalize(image, _image_digests.pop, key, None)
+    return _image_digests[key]
+
+
+def images_digest(case: "Case") -> str:
+    """Condense all of a case's images. The digest is the same whether they come from files or from Slicer's scene."""
+    return digest({name: list(map(image_digest, series.frames)) for name, series in case.series.items()})

@@ -6,11 +6,11 @@ import SimpleITK as sitk
 from RadReceptorLogic.imaging.geometry import SAME_GRID_TOLERANCE_VOXELS, image_at, index_to_lps
 
 
-def same_grid(image: sitk.Image, other: sitk.Image) -> bool:
+def same_grid(image: sitk.Image, other: sitk.Image, tolerance_voxels: float = SAME_GRID_TOLERANCE_VOXELS) -> bool:
     if image.GetSize() != other.GetSize():
         return False
     drift = np.linalg.inv(index_to_lps(image)) @ index_to_lps(other) - np.eye(4)
-    return bool((np.abs(drift) @ [*image.GetSize()[::-1], 1]).max() <= SAME_GRID_TOLERANCE_VOXELS)
+    return bool((np.abs(drift) @ [*image.GetSize()[::-1], 1]).max() <= tolerance_voxels)
 
 
 def on_grid_of(image: sitk.Image, reference: sitk.Image) -> sitk.Image:

@@ -1,6 +1,6 @@
 """A case's lesions as a DICOM SEG, and its results as a TID 1500 report that refers to it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,8 @@ from pydicom.sr.codedict import codes
 
 from RadReceptorLogic import __version__
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import PathLike, replacing
-from RadReceptorLogic.imaging.case import Lesion
+from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import Placement
 from RadReceptorLogic.imaging.lesion_phases import covered_placement
 from RadReceptorLogic.imaging.reading import dicom
@@ -21,6 +21,7 @@ from RadReceptorLogic.imaging.reading.dicom.planes import parsing
 from RadReceptorLogic.imaging.reading.dicom.stack import volume
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.models.prediction.result import CaseResult
+from RadReceptorLogic.outputs import Outputs
 from RadReceptorLogic.reports.dicom_report import FINDINGS, PRODUCT, measurement_report, short_text
 
 SEG_FILE, REPORT_FILE = "segmentation.dcm", "report.dcm"
@@ -29,61 +30,36 @@ MAY_BE_EMPTY = (
     "StudyID", "StudyDate", "StudyTime",
 )  # fmt: skip
 """Attributes that a derived object must copy, and that anonymisers remove."""
-Source = PathLike | Iterable[PathLike]
 
 
-def export_dicom(
-    source: Source | dicom.Choice, lesions: Sequence[Lesion], result: CaseResult, folder: PathLike
+def write_dicom(
+    outputs: Outputs, case: Case, result: CaseResult, folder: PathLike, study: PathLike | None = None
 ) -> list[Path]:
     """Write segmentation.dcm and report.dcm, which belong to the source's study and so carry its patient's name.
 
-    `source` is a DICOM folder, a list of files, or chosen series. Outlines refer to the first DCE phase after contrast,
-    or without DCE to another sequence.
+    The source is the series that was measured. It is sought in `study`, or else where the case was opened from.
     """
-    sequence, found, stack = _source_frame(source)
-    placed = _placements(lesions, result, sequence, found, stack)
-    lesions = [lesion for lesion in lesions if lesion.id in placed]
+    found, stack = dicom.measured_frame(case, study or case.identity.folder)
+    placed = _placements(case.lesions, result, case.lead, found, stack)
+    lesions = [lesion for lesion in case.lesions if lesion.id in placed]
     with parsing("the source series"):
         images = _headers(stack)
         seg = _segmentation(lesions, list(placed.values()), found, stack, images)
         content = measurement_report(result, lesions, seg)
         report = hd.sr.Comprehensive3DSR(
-            evidence=[*images.values(), seg], content=content, is_complete=True, **_identity(9902, "predictions")
+            evidence=[*images.values(), seg], content=content, is_complete=True, **_new_series(9902, "predictions")
         )
     paths = [Path(folder, SEG_FILE), Path(folder, REPORT_FILE)]
-    with (
-        replacing(paths[0], holds_images=True) as seg_scratch,
-        replacing(paths[1], holds_images=True) as report_scratch,
-    ):
-        for dataset, scratch in ((seg, seg_scratch), (report, report_scratch)):
-            dataset.SpecificCharacterSet = "ISO_IR 192"
-            dataset.save_as(scratch)
+    for dataset, path in zip((seg, report), paths, strict=True):
+        dataset.SpecificCharacterSet = "ISO_IR 192"
+        outputs.file(path, dataset.save_as)
     return paths
-
-
-def _source_frame(source: Source | dicom.Choice) -> tuple[SequenceName, dicom.FoundSeries, Frame]:
-    choice: dicom.Choice
-    if isinstance(source, dict):
-        choice = source
-    else:
-        series = dicom.open_study(source, "the source series").series
-        choice = dicom.choose_series(series) or ({"DCE": series} if len(series) == 1 else {})
-    if not choice:
-        raise InputError("It is unclear which DICOM series the outlines belong to. Give the files of one series.")
-    sequence: SequenceName = "DCE" if "DCE" in choice else next(iter(choice))
-    frames = [(found, stack) for found in choice[sequence] for stack in found.stacks]
-    # Sizes are measured on the first frame's grid, so the second serves only if it shares that.
-    grids = [(found.layout, found.size, stack[0].position_mm) for found, stack in frames[:2]]
-    found, stack = frames[grids.count(grids[0]) - 1]
-    if found.problem:
-        raise InputError(f"The source series cannot be used. {found.problem}")
-    return sequence, found, stack
 
 
 def _placements(
     lesions: Sequence[Lesion], result: CaseResult, sequence: SequenceName, found: dicom.FoundSeries, stack: Frame
 ) -> dict[str, Placement]:
-    """The voxels of each lesion that the result measured. A result for other outlines is refused."""
+    """Find the voxels of each lesion that the result measured. A result for other outlines is refused."""
     volumes_mm3 = {one["id"]: one["volume_mm3"] for one in result["lesions"]}
     stale = InputError("The result is a preview, or was made for other outlines or images. Predict again, then export.")
     if result["preview"] or volumes_mm3.keys() != {lesion.id for lesion in lesions}:
@@ -102,8 +78,8 @@ def _placements(
 
 
 def _headers(stack: Frame) -> dict[Path, pydicom.Dataset]:
-    headers: dict[Path, pydicom.Dataset]
-    headers = {path: pydicom.dcmread(path, stop_before_pixels=True) for path in {plane.path: 0 for plane in stack}}
+    paths = dict.fromkeys(plane.path for plane in stack)
+    headers: dict[Path, pydicom.Dataset] = {path: pydicom.dcmread(path, stop_before_pixels=True) for path in paths}
     for header in headers.values():
         for keyword in MAY_BE_EMPTY:
             header.setdefault(keyword, "")
@@ -135,7 +111,7 @@ def _segmentation(
         if multi_frame
         else None,
         content_label="LESIONS",
-        **_identity(9901, "lesions"),
+        **_new_series(9901, "lesions"),
     )
 
 
@@ -154,7 +130,7 @@ def _description(number: int, lesion: Lesion) -> hd.seg.SegmentDescription:
     )
 
 
-def _identity(series_number: int, what: str) -> dict[str, Any]:
+def _new_series(series_number: int, what: str) -> dict[str, Any]:
     return {
         "series_instance_uid": hd.UID(),
         "series_number": series_number,
@@ -166,3 +142,15 @@ def _identity(series_number: int, what: str) -> dict[str, Any]:
         "software_versions": __version__,
         "device_serial_number": "none",
     }
+
+
+def export_dicom(source: Any, lesions: Sequence[Lesion], result: CaseResult, folder: PathLike) -> list[Path]:
+    """This serves until its callers use `write_dicom`."""
+    from dataclasses import replace
+
+    from RadReceptorLogic.imaging.reading import open_case
+    from RadReceptorLogic.outputs import writing
+
+    case = source if isinstance(source, Case) else open_case(source)
+    with writing(replace=True) as outputs:
+        return write_dicom(outputs, replace(case, lesions=tuple(lesions)), result, folder)

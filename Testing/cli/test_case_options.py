@@ -48,7 +48,7 @@ def test_a_study_says_which_series_it_uses_and_takes_corrections(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ([], "No DCE, T2WI"),
+        ([], "No image was given"),
         (["--dce", "Erika.nii"], "not found"),
         (["--study", "Erika"], "not found"),
         (["--times", "x"], "give numbers"),

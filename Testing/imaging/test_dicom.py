@@ -7,7 +7,7 @@ import SimpleITK as sitk
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian, JPEGLSLossless
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.reading import read_case_folder, read_image, read_lesions, read_series
+from RadReceptorLogic.imaging.reading import open_case, read_image, read_lesions, read_series
 from RadReceptorLogic.imaging.reading.dicom import choose_series, load_series, scan_study
 from RadReceptorLogic.imaging.regridding import same_grid
 from support.dicom_study import DYNAMIC, item, real_study, voxels_of, write_enhanced, write_series
@@ -45,7 +45,7 @@ def study(tmp_path):
 
 def test_the_real_study_gives_its_nifti_files_voxels_and_its_times(data, tmp_path):
     folder = data / "images/ucsf-br-06"
-    case, nifti = read_case_folder(real_study(data, tmp_path)), read_series(sorted(folder.glob("dce*")), "DCE")
+    case, nifti = open_case(real_study(data, tmp_path)), read_series(sorted(folder.glob("dce*")), "DCE")
     assert (list(case.series), case.series["DCE"].times_s) == (["DCE"], (0, 407, 761))
     assert_frames(case.series["DCE"], [sitk.GetArrayFromImage(frame) for frame in nifti.frames])
     assert same_grid(case.frame("DCE", 2), nifti.frames[2])
@@ -58,20 +58,29 @@ def test_the_real_study_gives_its_nifti_files_voxels_and_its_times(data, tmp_pat
 
 
 def test_a_study_s_four_sequences_are_found_among_the_rest(study):
-    assert [one.guess for one in scan_study(study)] == [None, "T2WI", None, "DWI", "ADC", None, *["DCE"] * 3, None]
-    case = read_case_folder(study)
+    assert [one.guess for one in scan_study([study]).series] == [
+        None,
+        "T2WI",
+        None,
+        "DWI",
+        "ADC",
+        None,
+        *["DCE"] * 3,
+        None,
+    ]
+    case = open_case(study)
     assert_frames(case.series["DCE"], PHASES)
     assert_frames(case.series["DWI"], [voxels_of(6), voxels_of(5)])
     assert (case.series["DCE"].times_s, case.series["DWI"].b_values) == ((0, 120, 240), (0, 800))
 
 
 def test_the_guess_can_be_corrected(study):
-    case = read_case_folder(study, series_numbers={"T2WI": [3], "DCE": [7, 9], "DWI": [], "ADC": []})
+    case = open_case(study, series={"T2WI": [3], "DCE": [7, 9], "DWI": [], "ADC": []})
     assert list(case.series) == ["T2WI", "DCE"]
     assert_frames(case.series["T2WI"], [voxels_of(4)])
     assert case.series["DCE"].times_s == (0, 240)
     with pytest.raises(InputError, match="numbered 1 to 10"):
-        choose_series(scan_study(study), {"T2WI": [11]})
+        choose_series(scan_study([study]).series, {"T2WI": [11]})
 
 
 def test_a_sequence_is_read_from_the_study_or_from_a_folder_for_each_phase(study):
@@ -128,7 +137,7 @@ def test_an_enhanced_multi_frame_file_is_read(tmp_path):
 )
 def test_b_values_are_found_in_each_maker_s_own_tag(tmp_path, maker, private, syntax):
     write_series(tmp_path, "scan", PHASES[:2], None, syntax, private, Manufacturer=maker, ScanningSequence=["EP", "SE"])
-    series = load_series(scan_study(tmp_path)[0])
+    series = load_series(scan_study([tmp_path]).series[0])
     assert series.b_values == (0, 800)
     assert_frames(series, PHASES[1::-1])
 
@@ -202,19 +211,19 @@ def test_one_slice_or_two_patients_are_refused(tmp_path):
         read_image(write_series(tmp_path, "t2", PHASES[:1])[0])
     write_series(tmp_path, "dyn", PHASES[:1], PatientID="43")
     with pytest.raises(InputError, match="more than one examination"):
-        scan_study(tmp_path)
+        scan_study([tmp_path])
 
 
 @pytest.mark.parametrize(("first", "second", "guesses"), [("test", "dyn", [None, "DCE"]), ("pre", "post", ["DCE"] * 2)])
 def test_a_scan_before_a_dynamic_series_joins_it_only_as_its_pre_contrast_phase(tmp_path, first, second, guesses):
     write_series(tmp_path, first, PHASES[:1], SeriesNumber=1, **DYNAMIC)
     write_series(tmp_path, second, PHASES, {"InstanceNumber": [1, 2, 3]}, SeriesNumber=2, **DYNAMIC)
-    assert [one.guess for one in scan_study(tmp_path)] == guesses
+    assert [one.guess for one in scan_study([tmp_path]).series] == guesses
 
 
 def test_a_run_without_its_pre_contrast_phase_is_not_guessed(tmp_path):
     write_series(tmp_path, "ax dyn post", PHASES, {"InstanceNumber": [1, 2, 3]}, **DYNAMIC)
-    assert [one.guess for one in scan_study(tmp_path)] == [None]
+    assert [one.guess for one in scan_study([tmp_path]).series] == [None]
 
 
 def test_an_oversized_series_is_refused_from_its_headers(tmp_path):

@@ -6,7 +6,7 @@ from matplotlib.path import Path
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import place
-from RadReceptorLogic.imaging.reading import read_case, read_case_folder, read_image, read_lesions
+from RadReceptorLogic.imaging.reading import open_case, read_image, read_lesions
 from support.ball import ball
 from support.dicom_study import item, voxels_of, write_series
 
@@ -45,14 +45,14 @@ def test_overlapping_dicom_segments_equal_the_label_maps_they_were_made_from(dat
 
 def test_a_real_rtstruct_fills_the_voxels_of_its_reference_mask(data):
     folder = data / "images/formats/rtstruct_mr"
-    case = read_case(t2=folder / "dicom/image", mask=folder / "dicom/mask/RS.dcm")
+    case = open_case(t2=folder / "dicom/image", mask=folder / "dicom/mask/RS.dcm")
     reference = read_image(folder / "nifti/mask/mask.nii.gz")
     ours, theirs = on(reference, case.lesions[0]), sitk.GetArrayFromImage(reference) > 0
     assert np.count_nonzero(ours != theirs) == 0
 
 
 def test_a_study_s_only_structure_set_gives_its_lesion(data):
-    case = read_case_folder(data / "images/formats/rtstruct_mr/dicom", series_numbers={"T2WI": [1]})
+    case = open_case(data / "images/formats/rtstruct_mr/dicom", series={"T2WI": [1]})
     assert [lesion.name for lesion in case.lesions] == ["GTV_Mass_MR_T1"]
 
 
@@ -85,6 +85,6 @@ def test_contours_drawn_in_another_plane_keep_their_volume(tmp_path):
 def test_a_mask_of_another_examination_or_an_image_as_mask_is_refused(data, tmp_path):
     slices = write_series(tmp_path, "t2", [voxels_of(0)])
     with pytest.raises(InputError, match="another examination"):
-        read_case(t2=tmp_path, mask=data / "images/formats/dicom_seg_overlap/partial_overlaps.dcm")
+        open_case(t2=tmp_path, mask=data / "images/formats/dicom_seg_overlap/partial_overlaps.dcm")
     with pytest.raises(InputError, match="cannot be read as a segmentation"):
         read_lesions(slices[0])

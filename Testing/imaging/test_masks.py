@@ -3,7 +3,7 @@ import pytest
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Lesion
+from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import place
 from RadReceptorLogic.imaging.reading import read_lesions
 from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, read_masks
@@ -90,7 +90,7 @@ def test_an_empty_mask_is_refused_but_does_not_stop_another(tmp_path):
     with pytest.raises(InputError, match="empty, with 0 voxels"):
         lesions_of(0 * LEFT, tmp_path)
     write_image(as_image(LEFT), tmp_path / "other.nrrd")
-    assert voxel_counts(read_masks([tmp_path / "mask.nrrd", tmp_path / "other.nrrd"], [])) == [0, 455]
+    assert voxel_counts(read_masks([tmp_path / "mask.nrrd", tmp_path / "other.nrrd"], Case({}))) == [0, 455]
 
 
 def test_an_empty_segment_stays_as_a_lesion_of_no_voxels(tmp_path):

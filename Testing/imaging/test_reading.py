@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.reading import read_case, read_image, read_series
+from RadReceptorLogic.imaging.reading import open_case, read_image, read_series
 from RadReceptorLogic.imaging.regridding import same_grid
 from support.ball import as_image, ball
 
@@ -108,7 +108,7 @@ def test_what_is_no_volume_is_refused(tmp_path, name):
     (tmp_path / "notes.txt").write_text("hello")
     saved(sitk.Image(4, 4, sitk.sitkUInt8), tmp_path / "picture.png")
     with pytest.raises(InputError, match=r"The T2WI image (was not found|cannot be read)"):
-        read_case(t2=tmp_path / name)
+        open_case(t2=tmp_path / name)
 
 
 @pytest.mark.parametrize("sizes", ["2000 2000 2000", "512 512 512 20", "2 2 2 5000"])
@@ -175,7 +175,7 @@ def test_b_values_come_from_a_bval_file_or_from_names_and_sort_the_frames(tmp_pa
     joined = saved(sitk.JoinSeries([flat(449), flat(1000)]), tmp_path / "dwi.nii.gz")
     apart = [saved(flat(449), tmp_path / "dwi_b800.nii"), saved(flat(1000), tmp_path / "dwi_b0.nii")]
     for paths in (joined, apart):
-        case = read_case(dwi=paths)
+        case = open_case(dwi=paths)
         assert (firsts(case.series["DWI"]), case.series["DWI"].b_values) == ([1000, 449], (0, 800))
         assert case.frame("ADC")[0, 0, 0] == pytest.approx(1001, abs=0.1)
 

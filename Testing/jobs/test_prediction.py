@@ -10,7 +10,7 @@ from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.phantom import breast_phantom
-from RadReceptorLogic.imaging.reading import read_case
+from RadReceptorLogic.imaging.reading import open_case
 from RadReceptorLogic.jobs.prediction import list_models, predict_case
 from RadReceptorLogic.models.model import save_model
 from RadReceptorLogic.models.schema import Population, SiteCorrection
@@ -215,8 +215,8 @@ def test_a_case_without_a_lesion_is_refused():
 
 def test_a_signature_scores_a_real_case_as_a_reproduction(data):
     folder = data / "images/duke-153"
-    case = read_case(
-        sorted(folder.glob("dce*")), mask=folder / "mask_threshold_derived.nii.gz", times_s=range(0, 600, 120)
+    case = open_case(
+        dce=sorted(folder.glob("dce*")), mask=folder / "mask_threshold_derived.nii.gz", times=range(0, 600, 120)
     )
     prediction = predictions(case, "paper-pr")[0]
     assert (prediction["status"], prediction["level"], prediction["rate"]) == ("score", None, None)

@@ -10,15 +10,21 @@ from pydicom.sr.codedict import codes
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Lesion
 from RadReceptorLogic.imaging.geometry import cropped_outline
-from RadReceptorLogic.imaging.reading import read_case_folder, read_lesions
+from RadReceptorLogic.imaging.reading import open_case, read_lesions
 from RadReceptorLogic.imaging.regridding import same_grid
 from RadReceptorLogic.jobs.prediction import predict_case
-from RadReceptorLogic.reports.dicom_export import export_dicom
+from RadReceptorLogic.outputs import writing
+from RadReceptorLogic.reports.dicom_export import write_dicom
 from RadReceptorLogic.reports.dicom_report import AUC, PREDICTION, RATE
 from support.dicom_study import PATIENT, real_study, voxels_of, write_enhanced, write_series
 from support.image_files import write_image
 
 PHASES = [voxels_of(seed, (8, 9, 7)) for seed in range(2)]
+
+
+def export(case, result, folder, study=None):
+    with writing() as outputs:
+        return write_dicom(outputs, case, result, folder, study)
 
 
 def small_case(folder, enhanced=False):
@@ -27,7 +33,7 @@ def small_case(folder, enhanced=False):
         write_enhanced(folder / "a.dcm", "dyn", PHASES, ["20200101100000", "20200101100100"])
     else:
         write_series(folder, "dyn", PHASES, {"AcquisitionTime": ["100000", "100100"]})
-    case, inside = read_case_folder(folder), np.zeros((2, 8, 9, 7), bool)
+    case, inside = open_case(folder), np.zeros((2, 8, 9, 7), bool)
     inside[0, 1:4, 2:6, 1:5] = inside[1, 2:4, 4:8, 3:6] = inside[1, 7, 4:6, 3:5] = True
     tumour, node = (cropped_outline(one, case.frame("DCE")) for one in inside)
     return replace(case, lesions=(Lesion("a", "肿瘤\\" + "ğ" * 70, tumour), Lesion("b", "Axilla", node, "node")))
@@ -35,9 +41,9 @@ def small_case(folder, enhanced=False):
 
 def test_the_real_case_reads_back_with_its_voxels_sizes_and_validated_predictions(data, tmp_path):
     folder, mask = real_study(data, tmp_path / "study"), data / "images/ucsf-br-06/mask_ftv_largest.nii.gz"
-    case = read_case_folder(folder, mask=mask)
+    case = open_case(folder, mask=mask)
     result = predict_case(case, stability=False)
-    seg_path, report_path = export_dicom(folder, case.lesions, result, tmp_path / "out")
+    seg_path, report_path = export(case, result, tmp_path / "out")
 
     seg = hd.seg.segread(seg_path)
     headers = [pydicom.dcmread(path, stop_before_pixels=True) for path in folder.glob("*/*orig/*")]
@@ -70,7 +76,7 @@ def test_the_real_case_reads_back_with_its_voxels_sizes_and_validated_prediction
 @pytest.mark.parametrize("enhanced", [False, True])
 def test_overlapping_lesions_keep_their_voxels_kinds_and_patient(tmp_path, enhanced):
     case = small_case(tmp_path, enhanced)
-    paths = export_dicom(tmp_path, case.lesions, predict_case(case, stability=False), tmp_path / "out")
+    paths = export(case, predict_case(case, stability=False), tmp_path / "out")
     read = read_lesions(paths[0])
     for before, after in zip(case.lesions, read, strict=True):
         assert (after.kind, sitk.Hash(after.outline)) == (before.kind, sitk.Hash(before.outline))
@@ -93,5 +99,5 @@ def test_a_preview_or_a_result_for_other_outlines_is_not_exported(tmp_path):
     edited = (replace(case.lesions[0], outline=case.lesions[1].outline), case.lesions[1])
     for lesions, given in ((edited, result), (case.lesions[:1], result), (case.lesions, result | {"preview": True})):
         with pytest.raises(InputError, match="Predict again"):
-            export_dicom(tmp_path, lesions, given, tmp_path / "out")
+            export(replace(case, lesions=lesions), given, tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -3,14 +3,14 @@
 import numpy as np
 
 from RadReceptorLogic.imaging.geometry import place
-from RadReceptorLogic.imaging.reading import read_case
+from RadReceptorLogic.imaging.reading import open_case
 
 REAL_MASKS = {"ucsf-br-06": "mask_ftv_largest.nii.gz", "duke-153": "mask_threshold_derived.nii.gz"}
 
 
 def real_case(data, name):
     folder = data / "images" / name
-    return read_case(sorted(folder.glob("dce*.nii.gz")), mask=folder / REAL_MASKS[name])
+    return open_case(dce=sorted(folder.glob("dce*.nii.gz")), mask=folder / REAL_MASKS[name])
 
 
 def clicks(outline, count, seed=0):

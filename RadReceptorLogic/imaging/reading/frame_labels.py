@@ -82,9 +82,13 @@ def _sequence_times_s(header: Mapping[str, str]) -> list[float] | None:
     return elapsed_s(parse_numbers(index), unit) if "time" in header.get("labels", "").lower() else None
 
 
+def b_values_file(volume: Path) -> Path:
+    return volume.with_name(volume_stem(volume) + ".bval")
+
+
 def _b_values_of(file: VolumeFile) -> list[float]:
     stem = volume_stem(file.path)
-    if (sidecar := file.path.with_name(stem + ".bval")).is_file():
+    if (sidecar := b_values_file(file.path)).is_file():
         return numbers_in(sidecar, "the .bval file")
     stated = parse_numbers(file.header.get(B_VALUE_KEY, "")) or _labelled_b_values(file.header)
     return stated or ([] if (named := named_b_value(stem)) is None else [named])

@@ -1,72 +1,90 @@
-"""Reading the lesions of one or more mask files, and pairing outlines of the same lesion."""
+"""Reading the lesions of a case's masks, with their outlines for single sequences and by other readers."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.case import Lesion
-from RadReceptorLogic.imaging.geometry import place
-from RadReceptorLogic.imaging.reading.case_folder import CaseFiles, telling_name
+from RadReceptorLogic.imaging.case import Case, Lesion, Series
+from RadReceptorLogic.imaging.geometry import pair_outlines
+from RadReceptorLogic.imaging.reading.case_folder import MaskFiles, is_node_file, listed
 from RadReceptorLogic.imaging.reading.masks import lesions_in
-from RadReceptorLogic.imaging.reading.names import guess_kind
-from RadReceptorLogic.imaging.reading.volume_file import VolumeFile, existing, volume_suffix
+from RadReceptorLogic.imaging.reading.volume_file import (
+    FRAME_OF_REFERENCE_KEY,
+    SERIES_UID_KEY,
+    VolumeFile,
+    existing,
+    volume_suffix,
+)
 
 
-def read_masks(paths: Sequence[PathLike], images: Sequence[sitk.Image], role: str = "the mask") -> tuple[Lesion, ...]:
-    """Among several files, an empty one stands as a lesion of no voxels, so that it is reported and the rest go on."""
+def read_lesions(path: PathLike, reference: sitk.Image | None = None) -> tuple[Lesion, ...]:
+    """Read every label or segment of a mask. An RTSTRUCT needs `reference`, the image that it was drawn on."""
+    if reference is None:
+        return read_masks(listed(path), Case({}))
+    uid, frame_of_reference = (
+        reference.GetMetaData(key).strip("\0 ") if reference.HasMetaDataKey(key) else ""
+        for key in (SERIES_UID_KEY, FRAME_OF_REFERENCE_KEY)
+    )
+    series = Series((reference,), series_uids=(uid,), frame_of_reference=frame_of_reference)
+    return read_masks(listed(path), Case({"T2WI": series}))
+
+
+def read_masks(paths: Sequence[Path], case: Case, role: str = "the mask") -> tuple[Lesion, ...]:
+    """Read masks for a case. Among several, an empty one is a lesion of no voxels, so that the rest go on."""
     if len(paths) == 1:
-        if lesions := _read_mask(paths[0], images, role):
+        if lesions := _read_mask(paths[0], case, role):
             return lesions
         raise InputError(f"There is no lesion in {role}: it is empty, with 0 voxels. Outline one and save it again.")
     empty = (Lesion("0", "Empty", sitk.Image([1, 1, 1], sitk.sitkUInt8)),)
     return tuple(
         replace(lesion, id=f"{number}/{lesion.id}", name=f"{lesion.name} (mask {number})")
         for number, path in enumerate(paths, 1)
-        for lesion in _read_mask(path, images, f"mask {number}") or empty
+        for lesion in _read_mask(path, case, f"mask {number}") or empty
     )
 
 
-def _read_mask(path: PathLike, images: Sequence[sitk.Image], role: str) -> tuple[Lesion, ...]:
+def _read_mask(path: Path, case: Case, role: str) -> tuple[Lesion, ...]:
     if volume_suffix(path):
         file = VolumeFile.open(path, role)
-        return lesions_in(file.frames(), file.header, role)
-    from RadReceptorLogic.imaging.reading.dicom.masks import read_dicom_lesions
+        lesions = lesions_in(file.frames(), file.header, role)
+    else:
+        from RadReceptorLogic.imaging.reading.dicom.masks import read_dicom_lesions
 
-    source = existing(path, role)
-    inside = list(source.iterdir()) if source.is_dir() else [source]
-    if len(inside) != 1 or not inside[0].is_file():
-        raise InputError(f"What was given as {role} is a folder. Give the segmentation's file.")
-    return read_dicom_lesions(inside[0], images, role)
-
-
-def read_folder_masks(files: CaseFiles, images: Sequence[sitk.Image]) -> tuple[Lesion, ...]:
-    """The lesions of a case's folder, with their outlines for single sequences and by other readers."""
-    kinds = [guess_kind(telling_name(path)) for path in files.masks]
-    if kinds.count("tumour") > 1:
-        raise InputError(f"The case's folder has {kinds.count('tumour')} masks. Name the one to use, or keep only it.")
-    lesions = read_masks(files.masks, images)
-    node_files = {str(number) for number, kind in enumerate(kinds, 1) if kind == "node"}
-    of_node_files = [one.id for one in lesions if (one.id.split("/")[0] if len(kinds) > 1 else "1") in node_files]
-    lesions = marked_as_nodes(lesions, of_node_files)
-    for sequence, path in files.own_masks.items():
-        outlines = _paired(lesions, read_masks([path], images, f"the {sequence} mask"))
-        lesions = tuple(
-            replace(one, own_outlines={**one.own_outlines, sequence: outlines[one.id]}) if one.id in outlines else one
-            for one in lesions
-        )
-    for path in files.other_readings:
-        outlines = _paired(lesions, read_masks([path], images, "another reader's mask"))
-        lesions = tuple(
-            replace(one, other_readings=(*one.other_readings, outlines[one.id])) if one.id in outlines else one
-            for one in lesions
-        )
-    return lesions
+        inside = list(path.iterdir()) if existing(path, role).is_dir() else [path]
+        if len(inside) != 1 or not inside[0].is_file():
+            raise InputError(f"What was given as {role} is a folder. Give the segmentation's file.")
+        lesions = read_dicom_lesions(inside[0], case, role)
+    return tuple(replace(one, kind="node") for one in lesions) if is_node_file(path) else lesions
 
 
-def marked_as_nodes(lesions: Sequence[Lesion], nodes: Iterable[str]) -> tuple[Lesion, ...]:
+def with_further_outlines(case: Case, masks: MaskFiles) -> tuple[Case, list[str]]:
+    """Give the case's lesions their outlines for single sequences and by other readers, and note any left over."""
+    lesions = {lesion.id: lesion for lesion in case.lesions}
+    notes = []
+
+    def paired(paths: Sequence[Path], role: str) -> dict[str, sitk.Image]:
+        theirs = {one.id: one.outline for one in read_masks(paths, case, role)}
+        pairs = pair_outlines({one.id: one.outline for one in case.lesions}, theirs)
+        if left_over := theirs.keys() - pairs.values():
+            notes.append(f"{len(left_over)} outline(s) in {role} match no lesion of the main mask, and are not used.")
+        return {ours: theirs[other] for ours, other in pairs.items()}
+
+    for sequence, paths in masks.of_sequences.items():
+        for key, outline in paired(paths, f"the {sequence} mask").items():
+            lesions[key] = replace(lesions[key], own_outlines={**lesions[key].own_outlines, sequence: outline})
+    for paths in masks.of_readers:
+        for key, outline in paired(paths, "another reader's mask").items():
+            lesions[key] = replace(lesions[key], other_readings=(*lesions[key].other_readings, outline))
+    if masks.unused:
+        notes.append(f"{len(masks.unused)} mask(s) that later readers drew for single sequences are not used.")
+    return replace(case, lesions=tuple(lesions.values())), notes
+
+
+def marked_as_nodes(lesions: Sequence[Lesion], nodes: Iterable[str | int]) -> tuple[Lesion, ...]:
     """Make lymph nodes of the lesions with these labels, IDs or names, in any letter case, or of "all"."""
     wanted = {str(node).casefold() for node in nodes}
     keys = [{one.id.casefold(), one.name.casefold(), "all"} for one in lesions]
@@ -75,17 +93,3 @@ def marked_as_nodes(lesions: Sequence[Lesion], nodes: Iterable[str]) -> tuple[Le
             f"A lesion named as a lymph node is not in the mask. Use one of: {', '.join(one.id for one in lesions)}."
         )
     return tuple(replace(one, kind="node") if own & wanted else one for one, own in zip(lesions, keys, strict=True))
-
-
-def _paired(lesions: Sequence[Lesion], others: Sequence[Lesion]) -> dict[str, sitk.Image]:
-    """Each lesion's outline in another mask: the one that overlaps it most, since readers number lesions freely."""
-    if len(lesions) == len(others) == 1:
-        return {lesions[0].id: others[0].outline}
-    paired = {}
-    for lesion in lesions:
-        inside = sitk.GetArrayViewFromImage(lesion.outline)
-        placed = [place(other.outline, lesion.outline) for other in others]
-        shared = [int(inside[one.box][one.inside].sum()) * (1 - one.outside_share) for one in placed]
-        if max(shared) > 0:
-            paired[lesion.id] = others[shared.index(max(shared))].outline
-    return paired

@@ -34,6 +34,7 @@ _POST_CONTRAST = _words("post(?:contrast|gad|gd)?")
 _LYMPH = _words("lymph(?:nodes?)?", "gtv ?n")
 _NODE = _words("nodes?", "nodal", "[as]?ln")
 _FAT_SUPPRESSED = _words("(?:t[12]w?)?fs", "fat ?sat", "stir", "tirm", "spair", "spir", "water")
+_READER = re.compile(r"(?:reader|rater|observer|reading) ?(\d+)")
 _B_VALUE = re.compile(r"(?<![a-z])b(?: ?val(?:ue)?)? ?(0|[1-9]\d{0,2}0)(?!\d)")
 
 
@@ -95,6 +96,12 @@ def named_b_value(name: str) -> float | None:
     """The b-value in a name such as dwi_b800, if it holds exactly one."""
     found = _B_VALUE.findall(_plain(name))
     return float(found[0]) if len(found) == 1 else None
+
+
+def named_reader(name: str) -> int:
+    """Return the reader's number in a name such as mask_reader2. A mask that names no reader is the first one's."""
+    found = _READER.search(_plain(name))
+    return int(found[1]) if found else 1
 
 
 def phase_order(names: Sequence[str]) -> list[int]:

@@ -6,6 +6,7 @@ from typing import TypedDict
 
 import SimpleITK as sitk
 
+from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.sequences import SequenceName
 
@@ -39,3 +40,9 @@ class Survey:
     """Each is a question that must be settled before measuring, and names the option that settles it."""
     notes: tuple[str, ...] = ()
     """Each tells of something that was passed over, such as a segmentation that cannot be read."""
+
+    def certain_case(self) -> Case:
+        """Return the case, or raise an InputError for the first doubt."""
+        if self.doubts:
+            raise InputError(self.doubts[0])
+        return self.case

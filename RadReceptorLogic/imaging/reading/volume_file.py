@@ -4,6 +4,7 @@ import gzip
 import itertools
 import math
 import os
+import re
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
@@ -36,6 +37,9 @@ MAX_FRAMES = 1000
 SYNTHETIC_KEY = "RadReceptor.Synthetic"
 TIME_KEY = "RadReceptor.Time_s"
 B_VALUE_KEY = "RadReceptor.BValue"
+SERIES_UID_KEY, FRAME_OF_REFERENCE_KEY = "0020|000e", "0020|0052"
+LITTER = ("._", ".DS_Store", ".writing-")
+"""Files and folders that begin so are left by macOS, or by an output that is being written."""
 
 _ITK_READING = threading.Lock()
 """ITK's NRRD library keeps its errors in one global list, and crashes if two threads fail at once."""
@@ -120,10 +124,54 @@ def existing(path: PathLike, role: str) -> Path:
     return Path(path)
 
 
+def files_under(path: Path) -> Iterator[Path]:
+    """List a file, or the files at any depth of a folder. A folder that links lead to is entered once."""
+    if path.is_file():
+        yield path
+    entered = set()
+    for folder, folders, files in os.walk(path, followlinks=True):
+        if os.path.realpath(folder) in entered:
+            folders.clear()
+            continue
+        entered.add(os.path.realpath(folder))
+        folders[:] = sorted(name for name in folders if not name.startswith(LITTER))
+        yield from filter(Path.is_file, (Path(folder, name) for name in sorted(files) if not name.startswith(LITTER)))
+
+
+def data_files(header: Path) -> list[Path]:
+    """List the files in which a NRRD or MetaImage header says that its voxels lie: one, a list or a numbered run."""
+    if IMAGE_IO[volume_suffix(header) or ""] == "NiftiImageIO":
+        return []
+    with header.open("rb") as stream:
+        lines = (os.fsdecode(line.strip()) for line in stream)
+        if IMAGE_IO[volume_suffix(header) or ""] == "NrrdImageIO":
+            lines = (line for line in itertools.takewhile(bool, lines))
+        fields = (re.match(r"(?:data ?file:|ElementDataFile\s*=)\s*(.+)", line) for line in lines)
+        source = next((field[1] for field in fields if field), "LOCAL")
+        if source.upper() == "LOCAL":
+            return []
+        if source.split()[0] == "LIST":
+            return [header.parent / line for line in lines]
+    if re.search(r"%\d*d", source):
+        pattern = header.parent / re.sub(r"%\d*d", "*", source.split()[0])
+        return sorted(pattern.parent.glob(pattern.name))
+    return [header.parent / source]
+
+
+def no_images(role: str) -> InputError:
+    return InputError(
+        f"{sentence_case(role)} cannot be read: it holds no DICOM image. "
+        "Give a folder of DICOM files, or an NRRD, NIfTI or MetaImage file."
+    )
+
+
 def read_frames(files: Sequence[VolumeFile]) -> list[sitk.Image]:
     """Read files side by side: unpacking is the slow part, and runs without the GIL."""
     with ThreadPoolExecutor() as pool:
-        return [frame for frames in pool.map(VolumeFile.frames, files) for frame in frames]
+        frames = [frame for frames in pool.map(VolumeFile.frames, files) for frame in frames]
+    # Slicer's scene cannot hold 64-bit integers, and every interface must measure the same values.
+    wide = (sitk.sitkInt64, sitk.sitkUInt64)
+    return [sitk.Cast(frame, sitk.sitkFloat64) if frame.GetPixelID() in wide else frame for frame in frames]
 
 
 @contextmanager

@@ -3,16 +3,20 @@
 from RadReceptorLogic.imaging.reading.dicom.choice import Choice, choose_series
 from RadReceptorLogic.imaging.reading.dicom.found import FoundSeries, phase_times_s
 from RadReceptorLogic.imaging.reading.dicom.loading import load_series
-from RadReceptorLogic.imaging.reading.dicom.study import Examination, open_study, scan_study, series_at
+from RadReceptorLogic.imaging.reading.dicom.planes import identity_in
+from RadReceptorLogic.imaging.reading.dicom.source import measured_frame
+from RadReceptorLogic.imaging.reading.dicom.study import Examination, scan_files, scan_study, series_at
 
 __all__ = [
     "Choice",
     "Examination",
     "FoundSeries",
     "choose_series",
+    "identity_in",
     "load_series",
-    "open_study",
+    "measured_frame",
     "phase_times_s",
+    "scan_files",
     "scan_study",
     "series_at",
 ]

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from RadReceptorLogic.imaging.reading.dicom.planes import Layout, Plane, Tags, clock_s
 from RadReceptorLogic.imaging.reading.dicom.stack import axes_of, distinct_heights, slice_indices
 from RadReceptorLogic.imaging.reading.frame_labels import elapsed_s
+from RadReceptorLogic.imaging.reading.survey import ListedSeries
 from RadReceptorLogic.imaging.sequences import SequenceName
 
 Frame = tuple[Plane, ...]
@@ -33,6 +33,10 @@ class FoundSeries:
     """Why it cannot be loaded, with the remedy."""
     guess: SequenceName | None = None
     """Set only on the series that would be used."""
+
+    @property
+    def uid(self) -> str:
+        return str(self.tags.get("SeriesInstanceUID", default=""))
 
     @property
     def frames(self) -> int:
@@ -60,10 +64,19 @@ class FoundSeries:
     def times_s(self) -> list[float] | None:
         return None if self.b_values else phase_times_s([self])
 
-    def summary(self) -> dict[str, Any]:
-        """What to show a user who checks the guess, as JSON values."""
-        names = ("number", "description", "guess", "frames", "size", "plane_name", "times_s", "b_values", "problem")
-        return {name: getattr(self, name) for name in names}
+    def listed(self, sequence: SequenceName | None) -> ListedSeries:
+        """Describe the series to a user who checks its use as `sequence`."""
+        return ListedSeries(
+            number=self.number,
+            description=self.description,
+            sequence=sequence,
+            frames=self.frames,
+            size=list(self.size),
+            plane_name=self.plane_name,
+            times_s=self.times_s,
+            b_values=self.b_values,
+            problem=self.problem,
+        )
 
 
 def found_series(planes: Sequence[Plane], tags: Tags) -> FoundSeries:

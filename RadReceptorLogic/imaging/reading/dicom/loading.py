@@ -1,6 +1,7 @@
 """Reading a found series' voxels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,8 +13,13 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Series
 from RadReceptorLogic.imaging.reading.dicom.found import FoundSeries, Frame, phase_times_s
 from RadReceptorLogic.imaging.reading.dicom.planes import Tags, parsing
-from RadReceptorLogic.imaging.reading.dicom.stack import FRAME_OF_REFERENCE_KEY, SERIES_UID_KEY, volume
-from RadReceptorLogic.imaging.reading.volume_file import check_size, itk_silenced
+from RadReceptorLogic.imaging.reading.dicom.stack import volume
+from RadReceptorLogic.imaging.reading.volume_file import (
+    FRAME_OF_REFERENCE_KEY,
+    SERIES_UID_KEY,
+    check_size,
+    itk_silenced,
+)
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.series import make_series
 
@@ -36,7 +42,18 @@ def load_series(
         frames = [_frame(stack, part, read) for part in parts for stack in part.stacks]
         stated_b_values = [b for part in parts for b in part.b_values or [0.0] * part.frames]
         times_s = times_s or phase_times_s(parts)
-    return make_series(frames, sequence, times_s, b_values or (stated_b_values if any(stated_b_values) else None))
+    b_values = b_values or (stated_b_values if any(stated_b_values) else None)
+    series = make_series(frames, sequence, times_s, b_values)
+    uids = [part.uid for part in parts for _ in part.stacks]
+    if b_values and series.b_values:
+        uids = [uids[list(b_values).index(level)] for level in series.b_values]
+    frame_of_reference = str(parts[0].tags.get("FrameOfReferenceUID", default=""))
+    return replace(series, series_uids=tuple(uids), frame_of_reference=frame_of_reference)
+
+
+def load_frame(stack: Frame, found: FoundSeries) -> sitk.Image:
+    """Load one of a series' frames."""
+    return _frame(stack, found, lru_cache(maxsize=1)(_stored_values))
 
 
 def _frame(stack: Frame, found: FoundSeries, read: Callable[[Path], np.ndarray]) -> sitk.Image:
@@ -49,7 +66,8 @@ def _frame(stack: Frame, found: FoundSeries, read: Callable[[Path], np.ndarray])
             ]
         )
     image = volume(voxels, found.layout, stack[0].position_mm, found.slice_spacing_mm)
-    image.SetMetaData(SERIES_UID_KEY, str(found.tags.get("SeriesInstanceUID", default="")))
+    # An image that is handed on without its case still tells `read_lesions` where it comes from.
+    image.SetMetaData(SERIES_UID_KEY, found.uid)
     image.SetMetaData(FRAME_OF_REFERENCE_KEY, str(found.tags.get("FrameOfReferenceUID", default="")))
     return image
 

@@ -8,28 +8,22 @@ import pydicom
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Lesion
+from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import cropped_outline
 from RadReceptorLogic.imaging.reading.dicom.contours import contour_layout, filled
-from RadReceptorLogic.imaging.reading.dicom.planes import Layout, Tags, parsing
-from RadReceptorLogic.imaging.reading.dicom.stack import (
-    FRAME_OF_REFERENCE_KEY,
-    SERIES_UID_KEY,
-    axes_of,
-    distinct_heights,
-    slice_indices,
-    volume,
-)
+from RadReceptorLogic.imaging.reading.dicom.planes import Layout, Tags, identity_in, parsing
+from RadReceptorLogic.imaging.reading.dicom.stack import axes_of, distinct_heights, slice_indices, volume
 from RadReceptorLogic.imaging.reading.masks import check_lesion_count
 from RadReceptorLogic.imaging.reading.names import guess_kind
 from RadReceptorLogic.imaging.reading.volume_file import check_size, sentence_case
+from RadReceptorLogic.imaging.sequences import by_rank
 
 Section = tuple[Sequence[float], np.ndarray]
 """A plane's position and the pixels in it that belong to a lesion."""
 
 
-def read_dicom_lesions(path: Path, images: Sequence[sitk.Image], role: str) -> tuple[Lesion, ...]:
-    """`images` are the case's images, on one of which the mask should have been drawn."""
+def read_dicom_lesions(path: Path, case: Case, role: str) -> tuple[Lesion, ...]:
+    """Read a mask that was drawn on one of the case's images. One from another examination is refused."""
     with parsing(role):
         dataset = pydicom.dcmread(path, stop_before_pixels=True) if pydicom.misc.is_dicom(path) else pydicom.Dataset()
         if dataset.get("Modality") not in ("SEG", "RTSTRUCT"):
@@ -37,19 +31,20 @@ def read_dicom_lesions(path: Path, images: Sequence[sitk.Image], role: str) -> t
                 f"{sentence_case(role)} cannot be read as a segmentation. "
                 "Give a label map (NRRD, NIfTI or MetaImage), a .seg.nrrd, a DICOM SEG or an RTSTRUCT."
             )
-        _check_same_examination(dataset, images, role)
-        return tuple(
-            _segments(path, dataset, role) if dataset.Modality == "SEG" else _structures(dataset, images, role)
-        )
+        _check_same_examination(dataset, case, role)
+        return tuple(_segments(path, dataset, role) if dataset.Modality == "SEG" else _structures(dataset, case, role))
 
 
-def _check_same_examination(dataset: pydicom.Dataset, images: Sequence[sitk.Image], role: str) -> None:
-    own = {roi.get("ReferencedFrameOfReferenceUID") for roi in dataset.get("StructureSetROISequence", ())}
-    own = set(filter(None, own | {dataset.get("FrameOfReferenceUID")}))
-    theirs = set(filter(None, (_uid(image, FRAME_OF_REFERENCE_KEY) for image in images)))
-    if own and theirs and not own & theirs:
+def _check_same_examination(dataset: pydicom.Dataset, case: Case, role: str) -> None:
+    """A planning system files its contours in a study of its own, so the frame of reference outranks the study."""
+    drawn_in = {roi.get("ReferencedFrameOfReferenceUID") for roi in dataset.get("StructureSetROISequence", ())}
+    drawn_in = {*drawn_in, dataset.get("FrameOfReferenceUID")} - {None, ""}
+    imaged_in = {series.frame_of_reference for series in case.series.values()} - {""}
+    identity = identity_in(dataset)
+    elsewhere = not drawn_in & imaged_in if drawn_in and imaged_in else identity.is_other_examination(case.identity)
+    if elsewhere or identity.is_other_patient(case.identity):
         raise InputError(
-            f"{sentence_case(role)} was drawn on another examination: its frame of reference is not the images'. "
+            f"{sentence_case(role)} was drawn on another examination or patient than the images. "
             "Give the mask that belongs to these images."
         )
 
@@ -81,8 +76,8 @@ def _segments(path: Path, dataset: pydicom.Dataset, role: str) -> Iterator[Lesio
         yield Lesion(str(segment.SegmentNumber), name, outline, "node" if "node" in kinds else "tumour")
 
 
-def _structures(dataset: pydicom.Dataset, images: Sequence[sitk.Image], role: str) -> Iterator[Lesion]:
-    if not images:
+def _structures(dataset: pydicom.Dataset, case: Case, role: str) -> Iterator[Lesion]:
+    if not case.series:
         raise InputError(f"{sentence_case(role)} is an RTSTRUCT, which has no grid. Give its image with it.")
     check_lesion_count(len(dataset.StructureSetROISequence), role)
     drawn_on = {
@@ -91,8 +86,10 @@ def _structures(dataset: pydicom.Dataset, images: Sequence[sitk.Image], role: st
         for study in frame.get("RTReferencedStudySequence", ())
         for series in study.get("RTReferencedSeriesSequence", ())
     }
-    source = next((image for image in images if _uid(image, SERIES_UID_KEY) in drawn_on), None)
-    reference = images[0] if source is None else source
+    ranked = [case.series[name] for name in by_rank(case.series)]
+    frames = (pair for series in ranked for pair in zip(series.series_uids, series.frames, strict=False))
+    source = next((frame for uid, frame in frames if uid in drawn_on), None)
+    reference = case.frame(case.lead) if source is None else source
     names = {
         roi.ROINumber: str(roi.get("ROIName") or f"ROI {roi.ROINumber}") for roi in dataset.StructureSetROISequence
     }
@@ -137,7 +134,3 @@ def _stacked(sections: Sequence[Section], layout: Layout, spacing_mm: float, rol
     for index, (_, inside) in zip(indices, sections, strict=True):
         voxels[index] |= inside
     return cropped_outline(voxels, volume(voxels[:1, :1, :1], layout, sections[indices.argmin()][0], spacing_mm))
-
-
-def _uid(image: sitk.Image, key: str) -> str | None:
-    return image.GetMetaData(key).strip("\0 ") if image.HasMetaDataKey(key) else None

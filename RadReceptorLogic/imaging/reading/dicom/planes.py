@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,31 +12,14 @@ import pydicom
 from pydicom.valuerep import DA, TM
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.identity import Identity
 from RadReceptorLogic.imaging.reading.volume_file import sentence_case
 
 MAX_PLANES = 100_000
-COMPONENTS = frozenset(
-    [
-        "ADC",
-        "EADC",
-        "FA",
-        "P",
-        "PHASE",
-        "R",
-        "REAL",
-        "I",
-        "IMAGINARY",
-        "W",
-        "WATER",
-        "F",
-        "FAT",
-        "IP",
-        "IN_PHASE",
-        "OP",
-        "OPP_PHASE",
-        "SUB",
-    ]
-)
+COMPONENTS = frozenset((
+    "ADC", "EADC", "FA", "P", "PHASE", "R", "REAL", "I", "IMAGINARY", "W", "WATER", "F", "FAT", "IP", "IN_PHASE",
+    "OP", "OPP_PHASE", "SUB",
+))  # fmt: skip
 """Words of ImageType that tell apart different images which share a series."""
 FUNCTIONAL_GROUPS = (
     "PlanePositionSequence", "PlaneOrientationSequence", "PixelMeasuresSequence", "FrameContentSequence",
@@ -119,16 +102,17 @@ def parsing(role: str) -> Iterator[None]:
             ) from None
 
 
-def headers(paths: Iterable[Path]) -> Iterator[tuple[Path, pydicom.Dataset]]:
-    """The header of each DICOM object, once. Other files are passed over."""
-    seen = set()
-    for path in paths:
-        if pydicom.misc.is_dicom(path):
-            dataset = pydicom.dcmread(path, stop_before_pixels=True)
-            identity = (dataset.get("SOPInstanceUID"), dataset.get("InstanceNumber"))
-            if identity not in seen:
-                seen.add(identity)
-                yield path, dataset
+def identity_in(dataset: pydicom.Dataset) -> Identity:
+    """Read whose examination a file belongs to."""
+    day = re.match(r"(\d{4})\W?(\d\d)\W?(\d\d)", str(dataset.get("StudyDate") or dataset.get("SeriesDate")))
+    spellings = str(dataset.get("PatientName") or "").split("=")
+    family, _, given = next(filter(None, spellings), "").partition("^")
+    return Identity(
+        id=str(dataset.get("PatientID") or "").strip(),
+        date="-".join(day.groups()) if day else "",
+        name=", ".join(filter(None, [family.strip(), " ".join(given.replace("^", " ").split())])),
+        examination=str(dataset.get("StudyInstanceUID") or ""),
+    )
 
 
 def planes_in(path: Path, dataset: pydicom.Dataset) -> Iterator[Plane]:

@@ -11,7 +11,6 @@ from RadReceptorLogic.imaging.reading.dicom.planes import Layout
 SAME_PLACE_MM = 0.05
 SPACING_TOLERANCE = 0.1
 """How far, as a share of the slice spacing, a plane may lie from its place in an even stack."""
-SERIES_UID_KEY, FRAME_OF_REFERENCE_KEY = "0020|000e", "0020|0052"
 
 
 def axes_of(layout: Layout) -> np.ndarray:

@@ -1,0 +1,115 @@
+"""Reading one sequence from plain files or from DICOM, with what its files say about whose it is."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import SimpleITK as sitk
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.case import Series
+from RadReceptorLogic.imaging.identity import Identity
+from RadReceptorLogic.imaging.reading import names as naming
+from RadReceptorLogic.imaging.reading.case_folder import Paths, listed, times_beside
+from RadReceptorLogic.imaging.reading.frame_labels import stated_b_values, stated_times_s
+from RadReceptorLogic.imaging.reading.volume_file import VolumeFile, check_size, read_frames, volume_stem, volume_suffix
+from RadReceptorLogic.imaging.sequences import SequenceName
+from RadReceptorLogic.imaging.series import checked_times_s, make_series
+
+if TYPE_CHECKING:
+    from RadReceptorLogic.imaging.reading.dicom import FoundSeries
+
+Numbers = Sequence[float] | None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A sequence, and where it comes from."""
+
+    series: Series
+    identity: Identity
+    """For plain files, this holds the folder alone."""
+    synthetic: bool = False
+
+
+def read_image(path: PathLike, role: str = "the image") -> sitk.Image:
+    """Read one 3D image, from a file or from a folder with one DICOM series."""
+    if volume_suffix(path):
+        frames = read_frames([VolumeFile.open(path, role)])
+    else:
+        from RadReceptorLogic.imaging.reading import dicom
+
+        frames = list(dicom.load_series(dicom.series_at(listed(path), None, role)).frames)
+    if len(frames) != 1:
+        raise InputError(
+            f"There are {len(frames)} frames in {role}, not one 3D image. Choose a phase, or give it as DCE or DWI."
+        )
+    return frames[0]
+
+
+def read_series(paths: Paths, sequence: SequenceName, times_s: Numbers = None, b_values: Numbers = None) -> Series:
+    """Read one sequence from 3D or 4D files in order, or from DICOM. Given times and b-values replace the files'."""
+    return load_files(listed(paths), sequence, times_s, b_values).series
+
+
+def load_files(
+    paths: list[Path], sequence: SequenceName, times_s: Numbers, b_values: Numbers, last_phase: int | None = None
+) -> Loaded:
+    """Read a sequence's files or folders. DCE files after `last_phase` are checked by their headers, but not read."""
+    if not any(map(volume_suffix, paths)):
+        from RadReceptorLogic.imaging.reading import dicom
+
+        return load_dicom(dicom.series_at(paths, sequence, f"the {sequence} image"), sequence, times_s, b_values)
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError(f"One file is given twice for {sequence}. Give each image once.")
+    roles = [f"{sequence} file {number}" for number in range(1, len(paths) + 1)]
+    if sequence == "DCE":
+        paths = in_phase_order(paths)
+    files = list(map(VolumeFile.open, paths, roles if len(paths) > 1 else [f"the {sequence} image"]))
+    largest = max(files, key=lambda file: file.size[0] * file.size[1] * file.size[2])
+    check_size(sequence, largest.size, sum(file.frame_count for file in files))
+    if sequence == "DWI":
+        b_values = b_values or stated_b_values(files)
+    if sequence == "DCE":
+        times_s = times_s or times_beside(paths) or stated_times_s(files)
+        if last_phase is not None and all(file.frame_count == 1 for file in files):
+            times_s = checked_times_s(times_s, len(files))[: last_phase + 1] if times_s else None
+            files = files[: last_phase + 1]
+    series = make_series(read_frames(files), sequence, times_s, b_values)
+    return Loaded(series, Identity(folder=str(paths[0].parent)), all(file.synthetic for file in files))
+
+
+def load_unnamed(path: Path) -> Loaded:
+    """Read a file whose sequence is not known."""
+    file = VolumeFile.open(path, "an image whose name tells no sequence")
+    return Loaded(Series(tuple(read_frames([file]))), Identity(folder=str(path.parent)), file.synthetic)
+
+
+def load_dicom(found: Sequence["FoundSeries"], sequence: SequenceName, times_s: Numbers, b_values: Numbers) -> Loaded:
+    """Read the DICOM series that together hold a sequence."""
+    from RadReceptorLogic.imaging.reading import dicom
+
+    identities = [dicom.identity_in(one.tags.dataset) for one in found]
+    check_one_examination(identities, f"The series of {sequence}")
+    folders = {path.parent for one in found for path in one.files}
+    folder = os.path.commonpath([one for one in folders if one.anchor == found[-1].files[0].anchor])
+    if sequence == "DCE":
+        times_s = times_s or times_beside([Path(folder)])
+    return Loaded(dicom.load_series(found, sequence, times_s, b_values), replace(identities[0], folder=folder))
+
+
+def check_one_examination(identities: Sequence[Identity], subject: str) -> None:
+    for one in identities:
+        if any(one.is_other_patient(other) or one.is_other_examination(other) for other in identities):
+            raise InputError(f"{subject} are from different examinations or patients. Give one examination's images.")
+
+
+def in_phase_order(paths: list[Path]) -> list[Path]:
+    """Undo a shell's alphabetical order, which gives dce1, dce10, dce2 and puts post before pre."""
+    names = [volume_stem(path) for path in paths]
+    if names == sorted(names) and len(set(names)) == len(names) and naming.differ_by_phase_alone(names):
+        return [paths[index] for index in naming.phase_order(names)]
+    return paths

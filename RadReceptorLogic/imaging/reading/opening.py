@@ -1,0 +1,321 @@
+"""The one way to a case, for the panel, the console, the command line, Python and batches.
+
+Opening finds the images, then whose they are, then the lesions. Each step adds to one `Survey` what it leaves in doubt.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import SimpleITK as sitk
+
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.adc import with_adc
+from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files, image_digest, reads_as_code
+from RadReceptorLogic.imaging.reading import case_folder, images
+from RadReceptorLogic.imaging.reading.case_folder import Paths, listed
+from RadReceptorLogic.imaging.reading.images import Loaded
+from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, read_masks, with_further_outlines
+from RadReceptorLogic.imaging.reading.names import is_derived, names_a_lesion
+from RadReceptorLogic.imaging.reading.survey import ListedSeries, Survey
+from RadReceptorLogic.imaging.reading.volume_file import no_images, volume_stem
+from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
+from RadReceptorLogic.progress import Progress, silent
+
+Nodes = str | int | Iterable[str | int]
+Corrections = Mapping[SequenceName, Sequence[int]]
+IMAGE_OPTIONS = ", ".join(f"--{SEQUENCES[name].option}" for name in by_rank())
+
+
+def open_case(
+    study: PathLike | None = None,
+    *,
+    dce: Paths = None,
+    t2: Paths = None,
+    dwi: Paths = None,
+    adc: Paths = None,
+    mask: Paths = None,
+    node: Nodes = (),
+    series: Corrections | None = None,
+    times: Iterable[float] | None = None,
+    b_values: Iterable[float] | None = None,
+    case_id: str | None = None,
+    reader_masks: Paths = None,
+    sequence_masks: Mapping[SequenceName, Paths] | None = None,
+    last_phase: int | None = None,
+    progress: Progress = silent,
+) -> Case:
+    """Open one patient's examination, with its lesions.
+
+    Parameters
+    ----------
+    study
+        A DICOM study, or a folder of files named by their sequence. The other arguments replace what it holds.
+    dce, t2, dwi, adc
+        Each sequence's files or DICOM folders. DCE phases stand in order, with the pre-contrast one first.
+        Without `adc`, a map is computed from DWI.
+    mask
+        One or more label maps, Slicer segmentations, DICOM SEGs or RTSTRUCTs.
+    node
+        The labels or names of the lesions that are lymph nodes, or "all".
+    series
+        Corrections to the guess in a DICOM study, such as ``{"DCE": [5, 6, 7], "ADC": []}``.
+    times, b_values
+        Each DCE phase's seconds after the injection, from 0, and each DWI image's b-value in s/mm2.
+    case_id
+        The ID that results carry, in place of DICOM's patient ID or the folder's name.
+    reader_masks, sequence_masks
+        A mask for each further reader, and masks drawn for single sequences, whatever the files' names.
+    last_phase
+        The last DCE phase that is needed, counting from 0. Later files may be left unread.
+    progress
+        A function that is called with the share done and a short text.
+
+    Returns
+    -------
+    Case
+        Its `series` hold the images by sequence, its `lesions` the outlines, and its `identity` whose they are.
+
+    Raises
+    ------
+    InputError
+        If a file cannot be read, the files are from different examinations, or a choice is in doubt.
+        The message names the option that settles a doubt; the argument has the same name.
+
+    Examples
+    --------
+    >>> case = open_case("study", mask="tumour.seg.nrrd")
+    >>> case = open_case(dce=["pre.nii.gz", "post1.nii.gz"], times=[0, 90], mask="mask.nii.gz")
+    >>> case.identity.id, [lesion.name for lesion in case.lesions]
+    """
+    return survey_case(**locals()).certain_case()
+
+
+def survey_case(
+    study: PathLike | None = None,
+    *,
+    files: Paths = (),
+    onto: Case | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Survey:
+    """Open a case as far as it is certain, and report the rest. The options are those of `open_case`.
+
+    `files` is a loose selection, which is sorted by name as a folder's files are. `onto` is the case at hand: the
+    survey's case then has its series and any new ones, and the lesions of the new masks.
+    """
+    given = {name: paths for name, kind in SEQUENCES.items() if (paths := listed(options.pop(kind.option, None)))}
+    folder = next(iter(listed(study)), None)
+    return _Opening(folder, listed(files), given, onto or Case({}), progress, **options).survey()
+
+
+@dataclass
+class _Opening:
+    """What the user gave, and what has been found so far."""
+
+    folder: Path | None
+    selection: list[Path]
+    given: dict[SequenceName, list[Path]]
+    onto: Case
+    progress: Progress
+    mask: Paths = None
+    node: Nodes = ()
+    series: Corrections | None = None
+    times: Iterable[float] | None = None
+    b_values: Iterable[float] | None = None
+    case_id: str | None = None
+    reader_masks: Paths = None
+    sequence_masks: Mapping[SequenceName, Paths] | None = None
+    last_phase: int | None = None
+
+    loaded: dict[SequenceName, Loaded] = field(init=False, default_factory=dict)
+    unnamed: dict[str, Loaded] = field(init=False, default_factory=dict)
+    listing: tuple[ListedSeries, ...] = field(init=False, default=())
+    dicom_masks: list[Path] | None = field(init=False, default=None)
+    offered: dict[str, tuple[Lesion, ...]] = field(init=False, default_factory=dict)
+    doubts: list[str] = field(init=False, default_factory=list)
+    notes: list[str] = field(init=False, default_factory=list)
+
+    def survey(self) -> Survey:
+        content = case_folder.folder_content(self.folder) if self.folder else []
+        files = case_folder.sort_case_files([*content, *self.selection])
+        self._load_images(files)
+        case = self._case()
+        if not (case.series or self.unnamed or self.listing):
+            if self.folder:
+                raise no_images("the case's folder")
+            self.doubts.append(
+                f"No image was given or recognised. Give --study, or name the images with {IMAGE_OPTIONS}."
+            )
+        drawn_on = case
+        if self.unnamed and not case.series:  # An RTSTRUCT needs a grid, even that of an unknown sequence.
+            drawn_on = replace(case, series={"DCE": next(iter(self.unnamed.values())).series})
+        lesions = self._lesions(files, drawn_on)
+        if not self.doubts:
+            lesions = marked_as_nodes(lesions, [self.node] if isinstance(self.node, str | int) else self.node or ())
+        unnamed: dict[str, sitk.Image] = {}
+        for name, one in self.unnamed.items():
+            frames = one.series.frames
+            unnamed |= {name if len(frames) == 1 else f"{name} {index}": frame for index, frame in enumerate(frames)}
+        case = replace(case, lesions=lesions)
+        return Survey(case, self.offered, unnamed, self.listing, tuple(self.doubts), tuple(self.notes))
+
+    def _load_images(self, files: case_folder.CaseFiles) -> None:
+        times_s, b_values = (None if one is None else list(one) for one in (self.times, self.b_values))
+        named = files.images | self.given
+        if self.series and not (self.folder or files.others):
+            raise InputError("--series chooses among the series of a DICOM study. Give --study too.")
+        if self.folder and not times_s and (self.folder / case_folder.TIMES_FILE).is_file():
+            beside = "DCE" in named and case_folder.times_beside(images.in_phase_order(named["DCE"]))
+            times_s = beside or case_folder.times_beside([self.folder])
+        if files.others and (self.series or not files.images):
+            self._load_study(files.others, times_s, b_values)
+        for done, (name, paths) in enumerate(named.items()):
+            self.progress(done / len(named), f"Reading {name}")
+            if name == "DCE":
+                case_folder.check_phases(images.in_phase_order(paths))
+            if name not in self.loaded:
+                self.loaded[name] = images.load_files(paths, name, times_s, b_values, self.last_phase)
+        self._load_unnamed(files.unnamed)
+
+    def _load_study(self, paths: list[Path], times_s: images.Numbers, b_values: images.Numbers) -> None:
+        from RadReceptorLogic.imaging.reading import dicom
+
+        study = dicom.scan_study(paths, "the study", self.progress)
+        self.dicom_masks = study.masks
+        choice = dicom.choose_series(study.series, {**(self.series or {}), **dict.fromkeys(self.given, ())})
+        used = {one.number: name for name, found in choice.items() for one in found}
+        self.listing = tuple(one.listed(used.get(one.number)) for one in study.series)
+        for name, found in choice.items():
+            if bad := next((one for one in found if one.problem), None):
+                self.doubts.append(
+                    f"DICOM series {bad.number} cannot be used as {name}. {bad.problem} "
+                    f"Or choose another with --series {name}=N, or none with --series {name}=."
+                )
+                continue
+            loaded = images.load_dicom(found, name, times_s, b_values)
+            folder = str(self.folder or loaded.identity.folder)
+            self.loaded[name] = replace(loaded, identity=replace(loaded.identity, folder=folder))
+        if study.series and not choice and not self.given:
+            self.doubts.append("No DICOM series was recognised as a sequence. Say which is which with --series.")
+
+    def _load_unnamed(self, paths: list[Path]) -> None:
+        """Load the images of unknown sequence that the user selected, or that are all a folder has."""
+        has_images = bool(self.loaded or self.listing)
+        passed_over = 0
+        for path in paths:
+            if path in self.selection or not has_images:
+                self.unnamed[volume_stem(path)] = images.load_unnamed(path)
+            elif not is_derived(case_folder.telling_name(path)) and not self._is_given(path):
+                passed_over += 1
+        if passed_over:
+            self.notes.append(f"{passed_over} image file(s) are not used, since their names tell no sequence.")
+        if self.unnamed and not has_images:
+            self.doubts.append(
+                "The files' names say no sequence. Name them dce0, dce1, t2, dwi_b800, adc and mask, "
+                f"or give them with {IMAGE_OPTIONS} and --mask."
+            )
+
+    def _is_given(self, path: Path) -> bool:
+        return any(path in paths for paths in (*self.given.values(), listed(self.mask)))
+
+    def _case(self) -> Case:
+        """Join the new images to those at hand, and find whose they are."""
+        at_hand = dict(self.onto.series)
+        if "DWI" in self.loaded and "ADC" in at_hand and at_hand["ADC"].b_values:
+            del at_hand["ADC"]  # It was computed from the DWI that is being replaced.
+        series = at_hand | {name: one.series for name, one in self.loaded.items()}
+        sources = [Loaded(at_hand[name], self.onto.identity, self.onto.synthetic) for name in by_rank(at_hand)]
+        sources += [*(self.loaded[name] for name in by_rank(self.loaded)), *self.unnamed.values()]
+        images.check_one_examination([one.identity for one in sources], "The sequences")
+        if not sources:
+            return Case({}, identity=self.onto.identity)
+        leading = next((one for one in sources if one.identity.examination), sources[0])
+        case = Case(
+            {name: series[name] for name in SEQUENCES if name in series},
+            synthetic=all(one.synthetic for one in sources),
+            identity=self._identity(leading),
+        )
+        return with_adc(case)
+
+    def _identity(self, leading: Loaded) -> Identity:
+        identity = leading.identity
+        if not (identity.examination or identity.name):
+            identity = replace(identity, name=Path(identity.folder).name)
+        if self.case_id:
+            dicom_id = identity.dicom_id or identity.id
+            return replace(identity, id=str(self.case_id), dicom_id=dicom_id if identity.examination else "")
+        if identity.id:
+            return identity
+        folder_name = "" if identity.examination else identity.name
+        first_digest = "" if reads_as_code(folder_name) else image_digest(leading.series.frames[0])
+        return replace(identity, id=id_of_plain_files(folder_name, first_digest))
+
+    def _lesions(self, files: case_folder.CaseFiles, case: Case) -> tuple[Lesion, ...]:
+        """Read the masks that were named, or else those found, or else the study's own segmentation."""
+        paths = listed(self.mask) or files.masks
+        if not self.mask and self.selection and not (self.loaded or self.unnamed or self.listing):
+            # A segmentation that is selected without images is meant, whatever its segments are called.
+            paths = [*paths, *(self.dicom_masks or ())] or self.selection
+        readers = listed(self.reader_masks)
+        of_sequences = {name: own for name, one in (self.sequence_masks or {}).items() if (own := listed(one))}
+        if not self.mask:
+            paths = [path for path in paths if not any(path in own for own in (readers, *of_sequences.values()))]
+        masks = case_folder.sort_masks(paths, has_main=bool(self.onto.lesions))
+        masks = replace(
+            masks,
+            of_sequences={**masks.of_sequences, **of_sequences},
+            of_readers=[[path] for path in readers] or masks.of_readers,
+        )
+        tumour_masks = sum(not case_folder.is_node_file(path) for path in masks.main)
+        if tumour_masks > 1 and not self.mask:
+            self.doubts.append(f"There are {tumour_masks} masks. Name the one to use with --mask, or keep only it.")
+            self._offer({path.name: path for path in paths}, case)
+            return ()
+        if masks.main:
+            lesions = read_masks(masks.main, case)
+        else:
+            lesions = self.onto.lesions if paths else self._lesions_of_study(files.others, case)
+        case, notes = with_further_outlines(replace(case, lesions=lesions), masks)
+        self.notes += notes
+        return case.lesions
+
+    def _lesions_of_study(self, others: list[Path], case: Case) -> tuple[Lesion, ...]:
+        """A study's own segmentations often mark breast or gland, so only segments named as lesions are chosen."""
+        if self.dicom_masks is None and (beside := [path for path in others if _may_be_dicom(path)]):
+            from RadReceptorLogic.imaging.reading import dicom
+
+            self.dicom_masks = dicom.scan_files(beside, "the case's folder").masks
+        self._offer({f"DICOM segmentation {n}": path for n, path in enumerate(self.dicom_masks or (), 1)}, case)
+        candidates = {
+            name: lesions
+            for name, segments in self.offered.items()
+            if (lesions := tuple(one for one in segments if one.kind == "node" or names_a_lesion(one.name)))
+        }
+        if len(candidates) == 1:
+            name, lesions = candidates.popitem()
+            if len(lesions) == len(self.offered[name]):
+                del self.offered[name]
+            return lesions
+        if candidates:
+            self.doubts.append(f"The study has {len(candidates)} segmentations of lesions. Name one with --mask.")
+        elif self.offered:
+            self.notes.append("The study's segmentation names no lesion, so it is not used unless given as the mask.")
+        return ()
+
+    def _offer(self, paths: Mapping[str, Path], case: Case) -> None:
+        """Read masks that the user may choose. One that cannot be used does not stand in the way of the rest."""
+        for number, (name, path) in enumerate(paths.items(), 1):
+            try:
+                lesions = read_masks([path], case, f"segmentation {number}")
+            except InputError as error:
+                self.notes.append(f"A segmentation was passed over. {error}")
+            else:
+                self.offered[name if volume_stem(name) in self.offered else volume_stem(name)] = lesions
+
+
+def _may_be_dicom(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() == ".dcm"
