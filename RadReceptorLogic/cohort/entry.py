@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +61,8 @@ class Entry:
         return [(name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for name, state in states]
 
     def _chosen(self, lesions: tuple[Lesion, ...]) -> tuple[Lesion, ...]:
-        for label in self.cells.get("label", ()):
-            lesions = tuple(lesion for lesion in lesions if lesion.id == label.removesuffix(".0"))
+        if "label" in self.cells:
+            lesions = tuple(lesion for lesion in lesions if lesion.id == self.cells["label"][0].removesuffix(".0"))
             if not lesions:
                 raise InputError("The mask does not hold the row's label. Correct the label, or leave it empty.")
         kind = self.cells.get("kind", ("tumour",))[0].casefold()
@@ -72,7 +73,7 @@ class Entry:
 
     def _paths(self, role: str) -> list[Path]:
         cells = self.cells.get(role, ())
-        if role == "DCE" and not all(cells[: sum(map(bool, cells))]):
+        if role == "DCE" and any(later and not earlier for earlier, later in pairwise(cells)):
             raise InputError("A DCE phase is missing before a later one. Fill in every phase, from the pre-contrast.")
         return [path for cell in cells for path in self._expand(cell)]
 

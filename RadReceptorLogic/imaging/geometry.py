@@ -80,9 +80,9 @@ def place(outline: sitk.Image, image: sitk.Image) -> Placement:
     outside_share = 0.0
     if _beyond(moved, shape).any():
         outside_share = float(_beyond(_apply(to_image, np.argwhere(own.inside) + own.start), shape).mean())
-    low = np.clip(np.floor(moved.min(axis=0) + 0.5 + SAME_GRID_TOLERANCE_VOXELS * (not regridded)), 0, shape)
-    high = np.clip(np.ceil(moved.max(axis=0) + 0.5 - SAME_GRID_TOLERANCE_VOXELS * (not regridded)), 0, shape)
-    low, high = low.astype(int), high.astype(int)
+    slack = 0 if regridded else SAME_GRID_TOLERANCE_VOXELS
+    low = np.clip(np.floor(moved.min(axis=0) + 0.5 + slack), 0, shape).astype(int)
+    high = np.clip(np.ceil(moved.max(axis=0) + 0.5 - slack), 0, shape).astype(int)
     if (high <= low).any():
         return Placement(np.zeros((0, 0, 0), bool), (0, 0, 0), 1.0, regridded)
 
@@ -117,7 +117,8 @@ def pair_outlines(ours: Mapping[str, sitk.Image], theirs: Mapping[str, sitk.Imag
     if len(ours) == len(keys) == 1:
         return dict(zip(ours, keys, strict=True))
     lows, highs = np.reshape(list(extents.values()), (-1, 2, 3)).transpose(1, 0, 2)
-    pairs, on_a_lesion = {}, set()
+    pairs = {}
+    on_a_lesion: set[str] = set()
     for key, outline in ours.items():
         if (extent := _extent_mm(outline)) is None:
             continue

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import weakref
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,12 +12,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.imaging.geometry import index_to_lps
+from RadReceptorLogic.imaging.preparation import memo_of, remembered
 
 if TYPE_CHECKING:
     from RadReceptorLogic.imaging.case import Case
-
-_image_digests: dict[int, str] = {}
-"""These are the digests of living images, by the images' `id`."""
 
 
 class CaseReference(TypedDict):
@@ -92,14 +89,14 @@ def voxel_digest(voxels: np.ndarray, index_to_lps: np.ndarray) -> str:
 
 def image_digest(image: sitk.Image) -> str:
     """Return an image's `voxel_digest`. It is computed once, since a case's images are never changed."""
-    key = id(image)
-    if key not in _image_digests:
+
+    def compute() -> str:
         voxels = sitk.GetArrayViewFromImage(image)
         if voxels.dtype in (np.int64, np.uint64):  # Slicer's scene holds these as floats.
             voxels = voxels.astype(float)
-        _image_digests[key] = voxel_digest(voxels, index_to_lps(image))
-        weakref.finalize(image, _image_digests.pop, key, None)
-    return _image_digests[key]
+        return voxel_digest(voxels, index_to_lps(image))
+
+    return remembered(memo_of(image), "digest", compute)
 
 
 def images_digest(case: "Case") -> str:

@@ -57,9 +57,8 @@ def _geometric_mean(frames: list[sitk.Image]) -> sitk.Image:
         return frames[0]
     product = np.ones(frames[0].GetSize()[::-1])
     for frame in frames:
-        product *= np.maximum(sitk.GetArrayFromImage(on_grid_of(frame, frames[0])), 0.0, dtype=float) ** (
-            1 / len(frames)
-        )
+        signal = sitk.GetArrayFromImage(on_grid_of(frame, frames[0]))
+        product *= np.maximum(signal, 0.0, dtype=float) ** (1 / len(frames))
     return image_at(product.astype(np.float32), frames[0])
 
 

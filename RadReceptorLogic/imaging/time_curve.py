@@ -47,7 +47,9 @@ def time_curve(signal: np.ndarray, times_s: Sequence[float] | None) -> TimeCurve
             kind = "plateau" if abs(change) <= PLATEAU_PERCENT else "persistent" if change > 0 else "washout"
         else:
             notes.append(NO_DELAYED_PHASE)
-    words = [f"{rise} initial rise"] * bool(rise) + ([f"{kind} (type {CURVE_TYPES[kind]})"] if kind else [])
+    words = [f"{rise} initial rise"] if rise else []
+    if kind:
+        words.append(f"{kind} (type {CURVE_TYPES[kind]})")
     text = ", ".join(words) or "type unknown"
     return TimeCurve(
         times_s=None if times_s is None else list(times_s),

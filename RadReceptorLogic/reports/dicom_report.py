@@ -27,7 +27,8 @@ def measurement_report(
     """One measurement group for each segment; `lesions` are in the segments' order."""
     by_id = {one["id"]: one for one in result["lesions"]}
     remarks = [RESEARCH_USE, "Versions: " + ", ".join(f"{name} {one}" for name, one in result["versions"].items())]
-    remarks += ["The images are synthetic."] * result["synthetic"]
+    if result["synthetic"]:
+        remarks.append("The images are synthetic.")
     device = hd.sr.DeviceObserverIdentifyingAttributes(uid=hd.UID(), name=PRODUCT)
     return hd.sr.MeasurementReport(
         observation_context=hd.sr.ObservationContext(
@@ -77,8 +78,9 @@ def _group(
 def _prediction(prediction: Prediction) -> hd.sr.TextContentItem:
     """The validation shares one text with the prediction, so that no viewer can show one without the other."""
     stability = prediction["stability"]
+    title = f"{prediction['title']} (synthetic model)" if prediction["synthetic"] else prediction["title"]
     lines = [
-        f"{prediction['title']}{' (synthetic model)' * prediction['synthetic']}: {prediction['headline']}",
+        f"{title}: {prediction['headline']}",
         *(prediction[part] for part in ("detail", "validation", "population")),
         stability["text"] if stability else "",
     ]

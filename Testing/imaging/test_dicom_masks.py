@@ -1,5 +1,4 @@
 import numpy as np
-import pydicom
 import pytest
 import SimpleITK as sitk
 from matplotlib.path import Path
@@ -8,26 +7,13 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import place
 from RadReceptorLogic.imaging.reading import open_case, read_image, read_lesions
 from support.ball import ball
-from support.dicom_study import item, voxels_of, write_series
+from support.dicom_study import voxels_of, write_rtstruct, write_series
 
 
 def on(image, lesion):
     placed, voxels = place(lesion.outline, image), np.zeros(image.GetSize()[::-1], bool)
     voxels[placed.box] = placed.inside
     return voxels
-
-
-def write_rtstruct(path, polygons):
-    contours = [item(ContourGeometricType="CLOSED_PLANAR", ContourData=np.ravel(one).tolist()) for one in polygons]
-    dataset = item(
-        SOPClassUID=pydicom.uid.RTStructureSetStorage,
-        SOPInstanceUID="1.2.3",
-        Modality="RTSTRUCT",
-        StructureSetROISequence=[item(ROINumber=7, ROIName="Lymph node")],
-        ROIContourSequence=[item(ReferencedROINumber=7, ContourSequence=contours)],
-    )
-    dataset.save_as(path, implicit_vr=True, enforce_file_format=True)
-    return path
 
 
 def square(low, high, z):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from RadReceptorLogic.imaging.geometry import cropped_outline, place
+from RadReceptorLogic.imaging.geometry import cropped_outline, pair_outlines, place
 from support.ball import as_image, ball, ball_voxels
 
 
@@ -45,3 +45,25 @@ def test_an_outline_elsewhere_or_empty_has_no_voxels():
     far = place(as_image(ball_voxels(), origin=(500, 0, 0)), image)
     assert (far.inside.size, far.outside_share) == (0, 1.0)
     assert place(cropped_outline(ball_voxels() & False, image), image).inside.size == 0
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "pairs"),
+    [
+        ({"1": 4, "2": 16}, {"1": 16, "2": 5}, {"1": "2", "2": "1"}),
+        ({"1": 4, "2": 16}, {"1": 28}, {"1": "1"}),
+        ({"1": 4, "2": 16}, {"1": 16}, {"2": "1"}),
+        ({"1": 4, "2": 16}, {"1": None, "3": 28}, {}),
+        ({"1": 4}, {"7": 28}, {"1": "7"}),
+        ({"1": 4}, {}, {}),
+    ],
+)
+def test_outlines_pair_by_overlap_and_else_by_id(ours, theirs, pairs):
+    def bars(starts):
+        """Each outline is a bar of three voxels from its start, or empty."""
+        return {
+            key: as_image(np.full((1, 1, 3), start is not None, np.uint8), origin=(start or 0, 0, 0))
+            for key, start in starts.items()
+        }
+
+    assert pair_outlines(bars(ours), bars(theirs)) == pairs

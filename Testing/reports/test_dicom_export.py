@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from pydicom.sr.codedict import codes
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Lesion
+from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import cropped_outline
 from RadReceptorLogic.imaging.reading import open_case, read_lesions
 from RadReceptorLogic.imaging.regridding import same_grid
@@ -101,3 +101,39 @@ def test_a_preview_or_a_result_for_other_outlines_is_not_exported(tmp_path):
         with pytest.raises(InputError, match="Predict again"):
             export(replace(case, lesions=lesions), given, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def cited_series(path):
+    return pydicom.dcmread(path).ReferencedSeriesSequence[0].SeriesInstanceUID
+
+
+@pytest.mark.parametrize("loaded_by_slicer", [False, True])
+def test_the_export_cites_the_series_that_was_measured_and_refuses_any_other_source(tmp_path, loaded_by_slicer):
+    lesions = small_case(tmp_path / "lesions").lesions
+    for number in range(1, 5):
+        tags = {"SeriesInstanceUID": f"1.2.{number}", "AcquisitionTime": f"100{number}"}
+        write_series(tmp_path / "ours", "dyn", [voxels_of(number, (8, 9, 7))], **tags)
+        write_series(tmp_path / "theirs", "dyn", [voxels_of(number + 9, (8, 9, 7))], **tags)
+    case = replace(open_case(tmp_path / "ours", series={"DCE": [3, 4]}), lesions=lesions)
+    if loaded_by_slicer:
+        reversed_slices = tuple(frame[:, :, ::-1] for frame in case.series["DCE"].frames)
+        case = Case({"DCE": Series(reversed_slices)}, lesions)
+    result = predict_case(case, stability=False)
+    with pytest.raises(InputError, match="does not hold the images that were measured"):
+        export(case, result, tmp_path / "out", tmp_path / "theirs")
+    assert not (tmp_path / "out").exists()
+    seg_path, _ = export(case, result, tmp_path / "out", tmp_path / "ours")
+    assert cited_series(seg_path) == "1.2.4"
+    assert same_grid(read_lesions(seg_path)[0].outline, lesions[0].outline)
+
+
+def test_a_segmentation_that_states_no_spacing_keeps_the_gap_between_its_parts(tmp_path):
+    case, inside = small_case(tmp_path), np.zeros((8, 9, 7), bool)
+    inside[[1, 5], 2:6, 1:5] = True
+    case = replace(case, lesions=(Lesion("a", "Tumour", cropped_outline(inside, case.frame("DCE"))),))
+    seg_path, _ = export(case, predict_case(case, stability=False), tmp_path / "out")
+    seg = pydicom.dcmread(seg_path)
+    del seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices
+    seg.save_as(seg_path)
+    (read,) = read_lesions(seg_path)
+    assert (sitk.Hash(read.outline), read.outline.GetSpacing()) == (sitk.Hash(case.lesions[0].outline), (1, 1.5, 2))

@@ -88,3 +88,17 @@ def write_enhanced(path, description, frames, stamps):
         SharedFunctionalGroupsSequence=[shared],
         PerFrameFunctionalGroupsSequence=per_frame,
     ).save_as(path, enforce_file_format=True)
+
+
+def write_rtstruct(path, polygons, name="Lymph node", **tags):
+    contours = [item(ContourGeometricType="CLOSED_PLANAR", ContourData=np.ravel(one).tolist()) for one in polygons]
+    dataset = item(
+        SOPClassUID=pydicom.uid.RTStructureSetStorage,
+        SOPInstanceUID=generate_uid(),
+        Modality="RTSTRUCT",
+        StructureSetROISequence=[item(ROINumber=7, ROIName=name)],
+        ROIContourSequence=[item(ReferencedROINumber=7, ContourSequence=contours)],
+        **tags,
+    )
+    dataset.save_as(path, implicit_vr=True, enforce_file_format=True)
+    return path

@@ -47,9 +47,8 @@ def breast_phantom(
     another reading, which errs by about a millimetre.
     """
     if not (0 <= heterogeneity <= 1 and DIAMETER_RANGE_MM[0] <= diameter_mm <= DIAMETER_RANGE_MM[1]):
-        raise InputError(
-            "A phantom needs a heterogeneity of 0 to 1 and a diameter of {} to {} mm.".format(*DIAMETER_RANGE_MM)
-        )
+        least, most = DIAMETER_RANGE_MM
+        raise InputError(f"A phantom needs a heterogeneity of 0 to 1 and a diameter of {least} to {most} mm.")
     if shape not in get_args(Shape):
         raise InputError(f"The phantom's shape is unknown. Choose from {', '.join(get_args(Shape))}.")
     body_random, mass_random, noise_random, reader_random = np.random.default_rng(seed).spawn(4)

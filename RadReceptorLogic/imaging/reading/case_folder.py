@@ -1,6 +1,7 @@
 """Which of a case's files is what. A name means the same in a folder, in a selection and as an option."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,8 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.reading import names as naming
 from RadReceptorLogic.imaging.reading.frame_labels import b_values_file, numbers_in
-from RadReceptorLogic.imaging.reading.volume_file import data_files, files_under, volume_stem, volume_suffix
+from RadReceptorLogic.imaging.reading.text_headers import data_files
+from RadReceptorLogic.imaging.reading.volume_file import files_under, volume_stem, volume_suffix
 from RadReceptorLogic.imaging.sequences import SequenceName, by_rank
 
 Paths = PathLike | Iterable[PathLike] | None
@@ -43,7 +45,9 @@ class MaskFiles:
 
 def listed(paths: Paths) -> list[Path]:
     """Turn none, one or several paths into a list of absolute ones. Links keep their own names."""
-    given = [paths] if isinstance(paths, str | os.PathLike) else [] if paths is None else paths
+    if paths is None:
+        return []
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
     return [Path(os.path.abspath(path)) for path in given if path]  # noqa: PTH100 - `resolve` follows links
 
 
@@ -75,42 +79,35 @@ def sort_masks(paths: Sequence[Path], has_main: bool = False) -> MaskFiles:
     have been drawn on different sequences.
     """
     preference = [None, *by_rank()]
-    names = {path: telling_name(path) for path in paths}
-    parts = {
-        path: (naming.named_reader(name), preference.index(naming.named_sequence(name))) for path, name in names.items()
-    }
+    readers = {path: naming.named_reader(telling_name(path)) for path in paths}
+    drawn_on = {path: naming.named_sequence(telling_name(path)) for path in paths}
+    first_reader = 1 if has_main else min(readers.values(), default=1)
     of_sequences: dict[SequenceName, list[Path]] = {}
     of_readers: dict[int, list[Path]] = {}
     main, unused = [], []
-    for path, (reader, rank) in parts.items():
-        alike = [parts[other] for other in parts if is_node_file(other) == is_node_file(path)]
-        first_reader = 1 if has_main and min(alike) > (1, 0) else min(parts.values())[0]
-        best_rank = min(one_rank for one_reader, one_rank in alike if one_reader == reader)
-        sequence = preference[rank]
-        if reader <= first_reader and sequence and (has_main or rank > best_rank):
-            of_sequences.setdefault(sequence, []).append(path)
-        elif reader <= first_reader:
-            main.append(path)
-        elif rank == best_rank:
+    for path in paths:
+        reader, sequence = readers[path], drawn_on[path]
+        alike = [other for other in paths if (readers[other], is_node_file(other)) == (reader, is_node_file(path))]
+        is_best = sequence == min((drawn_on[other] for other in alike), key=preference.index)
+        if reader > first_reader and is_best:
             of_readers.setdefault(reader, []).append(path)
-        else:
+        elif reader > first_reader:
             unused.append(path)
+        elif sequence and (has_main or not is_best):
+            of_sequences.setdefault(sequence, []).append(path)
+        else:
+            main.append(path)
     return MaskFiles(main, of_sequences, [of_readers[reader] for reader in sorted(of_readers)], unused)
 
 
 def is_node_file(path: Path) -> bool:
-    return naming.guess_kind(telling_name(path)) == "node"
+    """Tell whether a mask is named for lymph nodes. LN2 is a node, but LN07 or LN123 is a patient's code."""
+    return naming.guess_kind(re.sub(r"(?i)ln[_-]?\d{2,}", "", telling_name(path))) == "node"
 
 
 def telling_name(path: Path) -> str:
     """Return a file's name without its folder's, which is often put in front and can mislead: LN07/LN07_mask.nii."""
-    folder, stem = path.absolute().parent.name, volume_stem(path)
-    rest = stem.removeprefix(folder)
-    return rest[1:] if rest != stem and rest and not rest[0].isalnum() else stem
-
-
-def folder_of(path: Path) -> Path:
-    return path if path.is_dir() else path.parent
+    return re.sub(rf"^{re.escape(path.absolute().parent.name)}[\W_]", "", volume_stem(path))
 
 
 def check_phases(paths: Sequence[Path]) -> None:
@@ -124,7 +121,7 @@ def check_phases(paths: Sequence[Path]) -> None:
 
 def times_beside(phases: Sequence[Path]) -> list[float] | None:
     """Read the times.txt beside DCE files. If they are only some of their folder's phases, pick their times."""
-    folder = folder_of(phases[0])
+    folder = phases[0] if phases[0].is_dir() else phases[0].parent
     if not (folder / TIMES_FILE).is_file():
         return None
     times_s = numbers_in(folder / TIMES_FILE, TIMES_FILE)
@@ -136,7 +133,8 @@ def times_beside(phases: Sequence[Path]) -> list[float] | None:
 
 def files_behind(path: Path) -> Iterator[Path]:
     """List every file that opening a file or a folder may read."""
-    yield from filter(Path.is_file, [path.parent / TIMES_FILE])
+    if (path.parent / TIMES_FILE).is_file():
+        yield path.parent / TIMES_FILE
     for file in files_under(path):
         yield file
         if volume_suffix(file):

@@ -44,7 +44,9 @@ def _labelled_b_values(attributes: Mapping[str, str]) -> list[float] | None:
     # A diffusion NRRD scales its one b-value by each gradient's squared length.
     gradients = [parse_numbers(attributes[key]) for key in sorted(attributes) if key.startswith("DWMRI_gradient_")]
     largest = parse_numbers(attributes.get("DWMRI_b-value", ""))
-    return [round(b * sum(part**2 for part in gradient), 0) for b in largest[:1] for gradient in gradients] or None
+    if not (largest and gradients):
+        return None
+    return [round(largest[0] * sum(part**2 for part in gradient), 0) for gradient in gradients]
 
 
 def elapsed_s(clock: Sequence[float], unit: str = "s") -> list[float] | None:
@@ -91,4 +93,6 @@ def _b_values_of(file: VolumeFile) -> list[float]:
     if (sidecar := b_values_file(file.path)).is_file():
         return numbers_in(sidecar, "the .bval file")
     stated = parse_numbers(file.header.get(B_VALUE_KEY, "")) or _labelled_b_values(file.header)
-    return stated or ([] if (named := named_b_value(stem)) is None else [named])
+    if not stated and (named := named_b_value(stem)) is not None:
+        return [named]
+    return stated or []

@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
-from RadReceptorLogic.imaging.geometry import pair_outlines
+from RadReceptorLogic.imaging.geometry import pair_outlines, shared_voxels
 from RadReceptorLogic.imaging.reading.case_folder import MaskFiles, is_node_file, listed
 from RadReceptorLogic.imaging.reading.masks import lesions_in
 from RadReceptorLogic.imaging.reading.volume_file import (
@@ -69,6 +69,8 @@ def with_further_outlines(case: Case, masks: MaskFiles) -> tuple[Case, list[str]
     def paired(paths: Sequence[Path], role: str) -> dict[str, sitk.Image]:
         theirs = {one.id: one.outline for one in read_masks(paths, case, role)}
         pairs = pair_outlines({one.id: one.outline for one in case.lesions}, theirs)
+        if not all(shared_voxels(lesions[ours].outline, theirs[other]) for ours, other in pairs.items()):
+            notes.append(f"An outline in {role} does not touch the lesion that it is taken to belong to. Check it.")
         if left_over := theirs.keys() - pairs.values():
             notes.append(f"{len(left_over)} outline(s) in {role} match no lesion of the main mask, and are not used.")
         return {ours: theirs[other] for ours, other in pairs.items()}

@@ -109,7 +109,8 @@ def survey_case(
     """
     given = {name: paths for name, kind in SEQUENCES.items() if (paths := listed(options.pop(kind.option, None)))}
     folder = next(iter(listed(study)), None)
-    return _Opening(folder, listed(files), given, onto or Case({}), progress, **options).survey()
+    masks = listed(options.pop("mask", None))
+    return _Opening(folder, listed(files), given, masks, onto or Case({}), progress, **options).survey()
 
 
 @dataclass
@@ -119,9 +120,9 @@ class _Opening:
     folder: Path | None
     selection: list[Path]
     given: dict[SequenceName, list[Path]]
+    masks: list[Path]
     onto: Case
     progress: Progress
-    mask: Paths = None
     node: Nodes = ()
     series: Corrections | None = None
     times: Iterable[float] | None = None
@@ -220,7 +221,7 @@ class _Opening:
             )
 
     def _is_given(self, path: Path) -> bool:
-        return any(path in paths for paths in (*self.given.values(), listed(self.mask)))
+        return any(path in paths for paths in (*self.given.values(), self.masks))
 
     def _case(self) -> Case:
         """Join the new images to those at hand, and find whose they are."""
@@ -256,13 +257,13 @@ class _Opening:
 
     def _lesions(self, files: case_folder.CaseFiles, case: Case) -> tuple[Lesion, ...]:
         """Read the masks that were named, or else those found, or else the study's own segmentation."""
-        paths = listed(self.mask) or files.masks
-        if not self.mask and self.selection and not (self.loaded or self.unnamed or self.listing):
+        paths = self.masks or files.masks
+        if not self.masks and self.selection and not (self.loaded or self.unnamed or self.listing):
             # A segmentation that is selected without images is meant, whatever its segments are called.
             paths = [*paths, *(self.dicom_masks or ())] or self.selection
         readers = listed(self.reader_masks)
         of_sequences = {name: own for name, one in (self.sequence_masks or {}).items() if (own := listed(one))}
-        if not self.mask:
+        if not self.masks:
             paths = [path for path in paths if not any(path in own for own in (readers, *of_sequences.values()))]
         masks = case_folder.sort_masks(paths, has_main=bool(self.onto.lesions))
         masks = replace(
@@ -271,7 +272,7 @@ class _Opening:
             of_readers=[[path] for path in readers] or masks.of_readers,
         )
         tumour_masks = sum(not case_folder.is_node_file(path) for path in masks.main)
-        if tumour_masks > 1 and not self.mask:
+        if tumour_masks > 1 and not self.masks:
             self.doubts.append(f"There are {tumour_masks} masks. Name the one to use with --mask, or keep only it.")
             self._offer({path.name: path for path in paths}, case)
             return ()
@@ -285,7 +286,7 @@ class _Opening:
 
     def _lesions_of_study(self, others: list[Path], case: Case) -> tuple[Lesion, ...]:
         """A study's own segmentations often mark breast or gland, so only segments named as lesions are chosen."""
-        if self.dicom_masks is None and (beside := [path for path in others if _may_be_dicom(path)]):
+        if self.dicom_masks is None and (beside := [path for path in others if _is_dicom(path)]):
             from RadReceptorLogic.imaging.reading import dicom
 
             self.dicom_masks = dicom.scan_files(beside, "the case's folder").masks
@@ -317,5 +318,9 @@ class _Opening:
                 self.offered[name if volume_stem(name) in self.offered else volume_stem(name)] = lesions
 
 
-def _may_be_dicom(path: Path) -> bool:
-    return path.is_file() and path.suffix.lower() == ".dcm"
+def _is_dicom(path: Path) -> bool:
+    """Look for DICOM's mark, so that a folder without any does not have to wait for pydicom."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return stream.read(132).endswith(b"DICM")

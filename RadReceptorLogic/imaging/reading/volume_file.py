@@ -1,10 +1,7 @@
 """NRRD, NIfTI and MetaImage files, split into 3D scalar frames."""
 
-import gzip
-import itertools
 import math
 import os
-import re
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
@@ -18,8 +15,7 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.reading.metaimage import check_packed_voxels
-from RadReceptorLogic.imaging.reading.nifti import read_nifti_frames
+from RadReceptorLogic.imaging.reading.text_headers import check_packed_metaimage, nrrd_axis_fields
 
 IMAGE_IO = {
     ".nrrd": "NrrdImageIO",
@@ -88,7 +84,7 @@ class VolumeFile:
         keys = filter(str.isprintable, reader.GetMetaDataKeys())
         header = {key: reader.GetMetaData(key).encode(errors="replace").decode() for key in keys}
         if reader.GetImageIO() == "NrrdImageIO":
-            header |= _nrrd_axis_fields(path)
+            header |= nrrd_axis_fields(path)
         size = (*reader.GetSize(), 1, 1)[:3]
         frame_count = math.prod(reader.GetSize()[3:]) * reader.GetNumberOfComponents()
         check_size(role, size, frame_count)
@@ -102,12 +98,14 @@ class VolumeFile:
     def frames(self) -> list[sitk.Image]:
         try:
             if self._reader.GetImageIO() == "NiftiImageIO":
+                from RadReceptorLogic.imaging.reading.nifti import read_nifti_frames  # Slicer lacks its libraries.
+
                 return read_nifti_frames(self.path, self._reader, self.size, self.frame_count)
             if self._reader.GetImageIO() == "MetaImageIO":
-                check_packed_voxels(self.path)
+                check_packed_metaimage(self.path)
             with _ITK_READING:
                 image = self._reader.Execute()
-        except (RuntimeError, ValueError, EOFError, FileNotFoundError, zlib.error, gzip.BadGzipFile):
+        except (RuntimeError, ValueError, EOFError, OSError, zlib.error):
             raise _unreadable(self.role) from None
         if image.GetDimension() == 2:
             image = sitk.JoinSeries(image)
@@ -136,26 +134,6 @@ def files_under(path: Path) -> Iterator[Path]:
         entered.add(os.path.realpath(folder))
         folders[:] = sorted(name for name in folders if not name.startswith(LITTER))
         yield from filter(Path.is_file, (Path(folder, name) for name in sorted(files) if not name.startswith(LITTER)))
-
-
-def data_files(header: Path) -> list[Path]:
-    """List the files in which a NRRD or MetaImage header says that its voxels lie: one, a list or a numbered run."""
-    if IMAGE_IO[volume_suffix(header) or ""] == "NiftiImageIO":
-        return []
-    with header.open("rb") as stream:
-        lines = (os.fsdecode(line.strip()) for line in stream)
-        if IMAGE_IO[volume_suffix(header) or ""] == "NrrdImageIO":
-            lines = (line for line in itertools.takewhile(bool, lines))
-        fields = (re.match(r"(?:data ?file:|ElementDataFile\s*=)\s*(.+)", line) for line in lines)
-        source = next((field[1] for field in fields if field), "LOCAL")
-        if source.upper() == "LOCAL":
-            return []
-        if source.split()[0] == "LIST":
-            return [header.parent / line for line in lines]
-    if re.search(r"%\d*d", source):
-        pattern = header.parent / re.sub(r"%\d*d", "*", source.split()[0])
-        return sorted(pattern.parent.glob(pattern.name))
-    return [header.parent / source]
 
 
 def no_images(role: str) -> InputError:
@@ -197,13 +175,6 @@ def _read_header(path: Path, role: str) -> sitk.ImageFileReader:
     if reader.GetDimension() < 2 or not all(0 < step < math.inf for step in reader.GetSpacing()[:3]):
         raise _unreadable(role)
     return reader
-
-
-def _nrrd_axis_fields(path: Path) -> dict[str, str]:
-    """The fields kinds, labels and units, of which ITK reports only the spatial axes' part."""
-    with path.open(encoding="latin-1") as stream:
-        fields = (line.strip().partition(": ") for line in itertools.takewhile(str.strip, stream))
-        return {name: value for name, _, value in fields if name in ("kinds", "labels", "units")}
 
 
 def _check_grey_values(reader: sitk.ImageFileReader, header: dict[str, str], role: str) -> None:

@@ -30,10 +30,8 @@ def guess_series(found: Sequence[FoundSeries]) -> Choice:
         parallel = bool(dce) and one.plane_name == dce[0].plane_name
         return not one.problem, one.frames, _fat_suppressed(one), parallel, one.number
 
-    choice: Choice = {"DCE": dce}
-    for sequence in ("T2WI", "DWI", "ADC"):
-        choice[sequence] = sorted(candidates[sequence], key=preference)[-1:]
-    return {sequence: choice[sequence] for sequence in SEQUENCES if choice[sequence]}
+    choice = {sequence: [max(alike, key=preference)] for sequence, alike in candidates.items() if alike}
+    return choice | {"DCE": dce}
 
 
 def choose_series(

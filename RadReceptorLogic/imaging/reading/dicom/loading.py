@@ -59,12 +59,8 @@ def load_frame(stack: Frame, found: FoundSeries) -> sitk.Image:
 def _frame(stack: Frame, found: FoundSeries, read: Callable[[Path], np.ndarray]) -> sitk.Image:
     voxels = np.stack([read(plane.path)[plane.index] for plane in stack])
     if any(plane.rescale != (1, 0) for plane in stack):
-        voxels = np.stack(
-            [
-                (stored * plane.rescale[0] + plane.rescale[1]).astype(np.float32)
-                for stored, plane in zip(voxels, stack, strict=True)
-            ]
-        )
+        pairs = zip(voxels, (plane.rescale for plane in stack), strict=True)
+        voxels = np.stack([(stored * slope + intercept).astype(np.float32) for stored, (slope, intercept) in pairs])
     image = volume(voxels, found.layout, stack[0].position_mm, found.slice_spacing_mm)
     # An image that is handed on without its case still tells `read_lesions` where it comes from.
     image.SetMetaData(SERIES_UID_KEY, found.uid)

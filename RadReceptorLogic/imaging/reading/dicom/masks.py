@@ -12,7 +12,13 @@ from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import cropped_outline
 from RadReceptorLogic.imaging.reading.dicom.contours import contour_layout, filled
 from RadReceptorLogic.imaging.reading.dicom.planes import Layout, Tags, identity_in, parsing
-from RadReceptorLogic.imaging.reading.dicom.stack import axes_of, distinct_heights, slice_indices, volume
+from RadReceptorLogic.imaging.reading.dicom.stack import (
+    SPACING_TOLERANCE,
+    axes_of,
+    distinct_heights,
+    slice_indices,
+    volume,
+)
 from RadReceptorLogic.imaging.reading.masks import check_lesion_count
 from RadReceptorLogic.imaging.reading.names import guess_kind
 from RadReceptorLogic.imaging.reading.volume_file import check_size, sentence_case
@@ -49,31 +55,49 @@ def _check_same_examination(dataset: pydicom.Dataset, case: Case, role: str) -> 
         )
 
 
-def _segments(path: Path, dataset: pydicom.Dataset, role: str) -> Iterator[Lesion]:
-    check_size(role, (dataset.Columns, dataset.Rows, int(dataset.NumberOfFrames)))
-    label_map = dataset.SegmentationType == "LABELMAP"
-    background = dataset.get("PixelPaddingValue", 0) if label_map else None
-    segments = [segment for segment in dataset.SegmentSequence if segment.SegmentNumber != background]
-    check_lesion_count(len(segments), role)
-    frames = [Tags(dataset, index) for index in range(int(dataset.NumberOfFrames))]
-    pixels = pydicom.pixels.pixel_array(path).reshape(-1, dataset.Rows, dataset.Columns)
-    positions = [frame.numbers("ImagePositionPatient") for frame in frames]
-    numbers = [frame.get("ReferencedSegmentNumber") for frame in frames]
-    layout = frames[0].layout()
+def _segments(path: Path, header: pydicom.Dataset, role: str) -> Iterator[Lesion]:
+    import highdicom as hd  # It takes a while to load, and an RTSTRUCT does not need it.
+
+    frames = [Tags(header, index) for index in range(int(header.NumberOfFrames))]
+    layout, positions = frames[0].layout(), [frame.numbers("ImagePositionPatient") for frame in frames]
     stated_mm, thickness_mm = frames[0].get("SpacingBetweenSlices"), frames[0].get("SliceThickness")
     spacing_mm = _slice_spacing_mm(layout, positions, stated_mm, thickness_mm, role)
-    half = dataset.get("MaximumFractionalValue", 1) / 2
-    for segment in segments:
-        sections = [
-            (position, plane == segment.SegmentNumber if label_map else plane >= half)
-            for position, plane, number in zip(positions, pixels, numbers, strict=True)
-            if label_map or number == segment.SegmentNumber
-        ]
+    slices = round(np.ptp(np.array(positions) @ axes_of(layout)[:, 2]) / spacing_mm) + 1
+    check_size(role, (layout.columns, layout.rows, max(slices, len(frames))))
+
+    seg = hd.seg.Segmentation.from_dataset(_completed(pydicom.dcmread(path), spacing_mm), copy=False)
+    check_lesion_count(len(seg.segment_numbers), role)
+    for segment in seg.SegmentSequence:
+        if segment.SegmentNumber not in seg.segment_numbers:  # This is a label map's background.
+            continue
+        decoded = seg.get_volume(
+            segment_numbers=[segment.SegmentNumber], rescale_fractional=False, rtol=SPACING_TOLERANCE
+        ).flip_spatial(0)  # highdicom stacks the planes against their normal.
+        inside = decoded.array[..., 0] >= seg.get("MaximumFractionalValue", 1) / 2
+        grid = volume(np.zeros((1, 1, 1), np.uint8), layout, decoded.position, spacing_mm)
         name = str(segment.get("SegmentLabel") or f"Segment {segment.SegmentNumber}")
         coded = [str(code.get("CodeMeaning")) for code in segment.get("SegmentedPropertyTypeCodeSequence", ())]
-        kinds = {guess_kind(text) for text in (name, *coded)}
-        outline = _stacked(sections, layout, spacing_mm, role)
-        yield Lesion(str(segment.SegmentNumber), name, outline, "node" if "node" in kinds else "tumour")
+        is_node = any(guess_kind(text) == "node" for text in (name, *coded))
+        yield Lesion(str(segment.SegmentNumber), name, cropped_outline(inside, grid), "node" if is_node else "tumour")
+
+
+def _completed(seg: pydicom.Dataset, spacing_mm: float) -> pydicom.Dataset:
+    """State what highdicom needs and real files leave out: the slice spacing, and the segment as a dimension."""
+    seg.setdefault("FrameOfReferenceUID", "")
+    for segment in seg.SegmentSequence:
+        segment.setdefault("SegmentLabel", "")
+    for group in (*seg.SharedFunctionalGroupsSequence, *seg.PerFrameFunctionalGroupsSequence):
+        for measures in group.get("PixelMeasuresSequence", ()):
+            measures.SpacingBetweenSlices = spacing_mm
+    if seg.SegmentationType != "LABELMAP":
+        dimension = pydicom.Dataset()
+        dimension.DimensionIndexPointer = pydicom.tag.Tag("ReferencedSegmentNumber")
+        dimension.FunctionalGroupPointer = pydicom.tag.Tag("SegmentIdentificationSequence")
+        seg.DimensionIndexSequence = [dimension]
+        for index, frame in enumerate(seg.PerFrameFunctionalGroupsSequence):
+            frame.FrameContentSequence = [pydicom.Dataset()]
+            frame.FrameContentSequence[0].DimensionIndexValues = Tags(seg, index).get("ReferencedSegmentNumber")
+    return seg
 
 
 def _structures(dataset: pydicom.Dataset, case: Case, role: str) -> Iterator[Lesion]:
