@@ -20,7 +20,7 @@ from RadReceptorLogic.imaging.reading.volume_file import volume_stem
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
 PLAIN_IMAGE: SequenceName = "T2WI"
-"""Where an image of unstated sequence is put: like T2WI, it is one frame that is measured as it is."""
+"""An image of unstated sequence is put here, since T2WI too is one frame that is measured as it is."""
 FILE_ROLES = ("folder", "image", *SEQUENCES, "mask", "readers", *(f"{name} mask" for name in SEQUENCES))
 
 
@@ -28,10 +28,10 @@ FILE_ROLES = ("folder", "image", *SEQUENCES, "mask", "readers", *(f"{name} mask"
 class Entry:
     patient: str
     position: str
-    """How messages refer to the case, since its ID may be a patient's name."""
+    """Messages refer to the case by this, since its ID may be a patient's name."""
     base: Path
     cells: Mapping[str, tuple[str, ...]]
-    """The text of the manifest's columns, by role. Paths start from `base`."""
+    """These hold the text of the manifest's columns, by role. Paths start from `base`."""
 
     def read(self, with_form: bool = False, last_phase: int | None = None) -> Case:
         """Open the case, with the lesions that the row chooses."""

@@ -15,13 +15,13 @@ from RadReceptorLogic.imaging.series import make_series
 
 UNITS = {"mm2/s": 1e6, "1e-3 mm2/s": 1e3, "1e-6 mm2/s": 1.0}
 PLAUSIBLE_ADC = (100, 4000)
-"""A lesion's median, in 1e-6 mm2/s."""
+"""A lesion's median lies in this range, in 1e-6 mm2/s."""
 
 _computed: WeakKeyDictionary[Series, Series] = WeakKeyDictionary()
 
 
 def with_adc(case: Case) -> Case:
-    """The case with an ADC map, computed if it has none but has DWI at two or more known b-values."""
+    """Compute an ADC map for a case that has none, but has DWI at two or more known b-values."""
     dwi = case.series.get("DWI")
     if "ADC" in case.series or dwi is None or len(set(dwi.b_values or ())) < 2:
         return case
@@ -31,7 +31,7 @@ def with_adc(case: Case) -> Case:
 
 
 def adc_from_dwi(dwi: Series) -> sitk.Image:
-    """Minus the least-squares slope of ln S on b. NaN where a signal is not positive; negative results are kept."""
+    """Compute minus the least-squares slope of ln S on b. It is NaN where a signal is not positive."""
     dwi = make_series(dwi.frames, "DWI", b_values=dwi.b_values)
     b_values = np.array(dwi.b_values or ())
     if len(b_values) < 2:
@@ -48,7 +48,7 @@ def _log_signal(frame: sitk.Image, reference: sitk.Image) -> np.ndarray:
 
 
 def adc_unit_factor(lesion_values: np.ndarray) -> tuple[float, str]:
-    """The factor that brings a map to 1e-6 mm2/s, judged by a lesion's median, and a note that says so."""
+    """Find the factor that brings a map to 1e-6 mm2/s by a lesion's median, and word a note that says so."""
     finite = lesion_values[np.isfinite(lesion_values)]
     median = float(np.median(finite)) if finite.size else np.nan
     for unit, factor in UNITS.items():

@@ -34,15 +34,15 @@ class Lesion:
     outline: sitk.Image
     kind: LesionKind = "tumour"
     own_outlines: Mapping[SequenceName, sitk.Image] = field(default_factory=dict)
-    """Outlines drawn for one sequence, which take the place of `outline` there."""
+    """These were drawn for one sequence, and take the place of `outline` there."""
     other_readings: tuple[sitk.Image, ...] = ()
-    """The same lesion as other readers, or the same reader at another time, outlined it."""
+    """Other readers, or the same reader at another time, outlined the lesion so."""
     clinical: Mapping[str, float] = field(default_factory=dict)
     biopsy: Mapping[str, bool] = field(default_factory=dict)
-    """As in `Case`, for this lesion alone."""
+    """These two are as in `Case`, but hold for this lesion alone."""
 
     def outline_on(self, sequence: SequenceName) -> sitk.Image:
-        """The outline that holds on a sequence. ADC, being computed from DWI, shares its outline."""
+        """Return the outline that holds on a sequence. ADC, being computed from DWI, shares its outline."""
         if sequence == "ADC" and "ADC" not in self.own_outlines:
             sequence = "DWI"
         return self.own_outlines.get(sequence, self.outline)
@@ -53,9 +53,9 @@ class Case:
     series: Mapping[SequenceName, Series]
     lesions: tuple[Lesion, ...] = ()
     clinical: Mapping[str, float] = field(default_factory=dict)
-    """Answers to the clinical form, by variable name."""
+    """These are the answers to the clinical form, by variable name."""
     biopsy: Mapping[str, bool] = field(default_factory=dict)
-    """Known results by target (ER, PR, HER2, Ki67); True is positive or high. For a case with one tumour."""
+    """These are a lone tumour's known results by target (ER, PR, HER2, Ki67). True is positive or high."""
     synthetic: bool = False
     identity: Identity = field(default_factory=Identity)
 
@@ -67,7 +67,7 @@ class Case:
         return by_rank(self.series)[0]
 
     def frame(self, sequence: SequenceName, phase: int = 0) -> sitk.Image:
-        """One image of a sequence. Phase 0 of DCE is pre-contrast; -1 is the last phase or the highest b-value."""
+        """Return one image. Phase 0 of DCE is pre-contrast, and -1 is the last phase or the highest b-value."""
         if sequence not in self.series:
             raise InputError(f"The case has no {sequence} image. Load one and assign it to {sequence}.")
         frames = self.series[sequence].frames

@@ -23,22 +23,22 @@ AIR_SHARE = 0.2
 @dataclass(frozen=True)
 class FtvThresholds:
     background_percent: float = 60
-    """Of the box's 95th percentile before contrast."""
+    """Tissue is brighter before contrast than this percentage of the box's 95th percentile."""
     enhancement_percent: float = 70
     neighbours: int = 4
-    """Of 26, that must pass too."""
+    """A voxel counts only if this many of its 26 neighbours pass the thresholds too."""
 
 
 @dataclass(frozen=True, eq=False)
 class EnhancementMap:
     image: sitk.Image
-    """Float, on the pre-contrast grid; NaN where there is nothing to show."""
+    """It holds floats on the pre-contrast grid, with NaN where there is nothing to show."""
     title: str
     caption: str
     range: tuple[float, float]
-    """The values that the legend spans."""
+    """The legend spans these values."""
     band_ends: tuple[float, ...] = ()
-    """For a legend of steps, where each colour ends."""
+    """In a legend of steps, each colour ends at one of these values."""
 
 
 class LesionCurve(TimeCurve):
@@ -46,7 +46,7 @@ class LesionCurve(TimeCurve):
 
 
 def early_and_late(series: Series) -> tuple[int, int | None]:
-    """The phases nearest 150 s and, after that, 450 s. Without times, the first and the last after contrast."""
+    """Choose the phases nearest 150 s and 450 s, or without times the first and the last after contrast."""
     last, times_s = len(series.frames) - 1, series.times_s
     if last < 1:
         raise InputError("DCE has one phase only. Give the pre-contrast phase and at least one after contrast.")
@@ -57,7 +57,7 @@ def early_and_late(series: Series) -> tuple[int, int | None]:
 
 
 def enhancement_map(case: Case, kind: str) -> EnhancementMap:
-    """The "subtraction", percent "enhancement" or signal enhancement ratio ("ser") map."""
+    """Compute the "subtraction", percent "enhancement" or signal enhancement ratio ("ser") map."""
     if kind not in MAP_KINDS:
         raise InputError(f"There is no such map. Choose from {', '.join(MAP_KINDS)}.")
     grid, series = case.frame("DCE"), case.series["DCE"]
@@ -83,7 +83,7 @@ def enhancement_map(case: Case, kind: str) -> EnhancementMap:
 
 
 def lesion_curve(case: Case, lesion: Lesion, thresholds: FtvThresholds = FtvThresholds()) -> LesionCurve:
-    """The mean curve with its BI-RADS type, and the FTV in the lesion's bounding box, as JSON values."""
+    """Measure the mean curve with its BI-RADS type, and the FTV in the lesion's bounding box, as JSON values."""
     phases = LesionPhases.of(case, lesion)
     curve = time_curve(phases.curves.mean(axis=0), phases.series.times_s)
     curve["notes"] += filter(None, [phases.order_problem(), *phases.left_out_notes()])
@@ -93,7 +93,7 @@ def lesion_curve(case: Case, lesion: Lesion, thresholds: FtvThresholds = FtvThre
 def functional_tumour_volume(
     series: Series, box: tuple[slice, ...], thresholds: FtvThresholds
 ) -> dict[str, Any] | None:
-    """The FTV in a box of the pre-contrast grid, with the phases and thresholds used. None without a late phase."""
+    """Measure the FTV in a box of the pre-contrast grid. Without a late phase, there is none."""
     early, late = early_and_late(series)
     if late is None:
         return None

@@ -17,10 +17,10 @@ class Placement:
     """An outline's voxels on one image's grid."""
 
     inside: np.ndarray
-    """Boolean, cropped tightly; of size 0 when no voxel falls on the grid."""
+    """These booleans are cropped tightly. Their size is 0 when no voxel falls on the grid."""
     start: tuple[int, ...]
     outside_share: float = 0.0
-    """The share of the outline that the image does not cover."""
+    """The image does not cover this share of the outline."""
     regridded: bool = False
 
     @property
@@ -29,7 +29,7 @@ class Placement:
 
 
 def index_to_lps(image: sitk.Image) -> np.ndarray:
-    """The 4 x 4 matrix from (k, j, i, 1) to an LPS point."""
+    """Return the 4 x 4 matrix from (k, j, i, 1) to an LPS point."""
     matrix = np.eye(4)
     matrix[:3, :3] = (np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing())[:, ::-1]
     matrix[:3, 3] = image.GetOrigin()
@@ -46,7 +46,7 @@ def image_at(voxels: np.ndarray, reference: sitk.Image, start: tuple[int, ...] =
 
 
 def bounding_box(voxels: np.ndarray) -> tuple[slice, ...]:
-    """The tightest box around the non-zero voxels; empty slices when there are none."""
+    """Find the tightest box around the non-zero voxels. Its slices are empty when there are none."""
     # The maximum of unsigned numbers runs at the speed of memory, unlike `any`.
     voxels = voxels != 0 if voxels.dtype.kind == "f" else voxels.view(f"u{voxels.itemsize}")
     box = [slice(0, 0)] * voxels.ndim
@@ -60,7 +60,7 @@ def bounding_box(voxels: np.ndarray) -> tuple[slice, ...]:
 
 
 def cropped_outline(inside: np.ndarray, reference: sitk.Image, start: tuple[int, ...] = (0, 0, 0)) -> sitk.Image:
-    """An outline image of the non-zero voxels alone. An empty outline is one voxel of 0."""
+    """Make an outline image of the non-zero voxels alone. An empty outline is one voxel of 0."""
     tight = _tight(inside, np.asarray(start))
     return image_at(tight.inside if tight.inside.size else np.zeros((1, 1, 1), bool), reference, tight.start)
 

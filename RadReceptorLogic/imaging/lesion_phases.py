@@ -57,7 +57,7 @@ class LesionPhases:
 
     @property
     def spacing_mm(self) -> tuple[float, ...]:
-        """In the order of the arrays' axes."""
+        """Return the spacing in the order of the arrays' axes."""
         return self.grid.GetSpacing()[::-1]
 
     @cached_property
@@ -74,7 +74,7 @@ class LesionPhases:
 
     @cached_property
     def signals(self) -> np.ndarray:
-        """Indexed [phase, k, j, i]."""
+        """Return the voxels of every phase, indexed [phase, k, j, i]."""
         if len(self.series.frames) < 2:
             raise InputError("DCE has one phase only. Give the pre-contrast phase and at least one after contrast.")
         for phase, frame in enumerate(self.series.frames):
@@ -84,7 +84,7 @@ class LesionPhases:
 
     @cached_property
     def curves(self) -> np.ndarray:
-        """The signal of each lesion voxel that has a meaningful enhancement, indexed [voxel, phase]."""
+        """Return the signal of each lesion voxel that has a meaningful enhancement, indexed [voxel, phase]."""
         curves = self.signals[:, self.inside].T
         curves = curves[np.isfinite(curves).all(axis=1)]
         if curves.size:

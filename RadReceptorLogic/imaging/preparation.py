@@ -15,18 +15,18 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import Placement, index_to_lps
 
 N4_SAMPLES = 24
-"""Along each axis, at most: six for each spline span."""
+"""N4 sees at most this many samples along each axis, which is six for each spline span."""
 N4_ITERATIONS = (40, 20, 10)
-"""For each fitting level. The finest has four spline spans across the image, too coarse to fit a lesion."""
+"""Each fitting level has so many. The finest has four spline spans across the image, too few to fit a lesion."""
 
 T = TypeVar("T")
 Memo = dict[Hashable, Any]
-"""Results of whole-image work on one image. They must not refer to the image, or it would never be freed."""
+"""A memo holds results of work on one image. They must not refer to the image, or it would never be freed."""
 _memos: dict[int, Memo] = {}
 
 
 def memo_of(image: sitk.Image) -> Memo:
-    """The memo that lives as long as the image. Only for a case's images, which never change."""
+    """Return the memo that lives as long as the image, which must never change."""
     if id(image) not in _memos:
         _memos[id(image)] = {}
         weakref.finalize(image, _memos.pop, id(image), None)
@@ -53,7 +53,7 @@ class PreparedImage:
         return cls(sitk.GetArrayViewFromImage(image), image.GetSpacing()[::-1], index_to_lps(image), memo)
 
     def image_of(self, voxels: np.ndarray) -> sitk.Image:
-        """Other voxels in this volume's place."""
+        """Put other voxels in this volume's place."""
         image = plain_image(voxels, self.spacing_mm)
         image.SetOrigin(self.to_lps[:3, 3].tolist())
         image.SetDirection((self.to_lps[:3, :3] / self.spacing_mm)[:, ::-1].ravel().tolist())
@@ -61,7 +61,7 @@ class PreparedImage:
 
 
 def plain_image(voxels: np.ndarray, spacing_mm: tuple[float, ...]) -> sitk.Image:
-    """An image for filters to which only the spacing matters."""
+    """Make an image for filters to which only the spacing matters."""
     image = sitk.GetImageFromArray(voxels, isVector=False)
     image.SetSpacing([float(step) for step in spacing_mm[::-1]])
     return image
@@ -130,7 +130,7 @@ def _derived(volume: PreparedImage, step: Hashable, compute: Callable[[], np.nda
 
 @lru_cache(maxsize=8)
 def _log_bias_field(content: bytes, shape: tuple[int, ...]) -> np.ndarray:
-    """Cached by content, so that a volume read again is not corrected again. Its mean over the tissue is 0."""
+    """Fit a field whose mean over the tissue is 0. It is cached by content, for a volume that is read again."""
     voxels = np.frombuffer(content, np.float32).reshape(shape)
     tissue = voxels > voxels.clip(0).mean() / 2
     image = sitk.GetImageFromArray(voxels, isVector=False)

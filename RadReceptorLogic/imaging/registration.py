@@ -7,7 +7,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import Placement, cropped_outline, image_at, index_to_lps, place
 
 WIDE_MM, CLOSE_MM = 10.0, 4.0
-"""How much around the lesion is aligned, first and last. Farther off, the skin and the breast's deformation mislead."""
+"""These margins around the lesion are aligned, first and last. Farther off, skin and deformation mislead."""
 MAX_MOTION_MM = 15.0
 MAX_ROTATION_DEGREES = 15.0
 SAMPLES = 10_000
@@ -18,7 +18,7 @@ MINIMUM_SLICES = 4
 def carry_outline(
     outline: sitk.Image, from_image: sitk.Image, to_image: sitk.Image, register: bool = False
 ) -> sitk.Image:
-    """The outline on `to_image`'s grid: at the same physical position or, with `register`, on the same tissue."""
+    """Put an outline on `to_image`'s grid, at the same position or, with `register`, on the same tissue."""
     if register:
         outline = _moved(outline, _rigid_motion(outline, from_image, to_image))
     placed = place(outline, to_image)
@@ -34,7 +34,7 @@ def carry_outline(
 
 
 def _rigid_motion(outline: sitk.Image, from_image: sitk.Image, to_image: sitk.Image) -> sitk.Euler3DTransform:
-    """Where the tissue around the lesion lies in `to_image`, by mutual information."""
+    """Find where the tissue around the lesion lies in `to_image`, by mutual information."""
     fixed = _surround(from_image, place(outline, from_image), WIDE_MM)
     moving = _surround(to_image, place(outline, to_image), WIDE_MM + MAX_MOTION_MM)
     placed, inside = place(outline, fixed), np.zeros(fixed.GetSize()[::-1], bool)

@@ -14,14 +14,14 @@ def same_grid(image: sitk.Image, other: sitk.Image, tolerance_voxels: float = SA
 
 
 def on_grid_of(image: sitk.Image, reference: sitk.Image) -> sitk.Image:
-    """The image itself if it lies on the reference's grid; otherwise interpolated linearly, NaN where it ends."""
+    """Interpolate an image linearly, with NaN where it ends, unless it lies on the reference's grid already."""
     if same_grid(image, reference):
         return image
     return sitk.Resample(image, reference, sitk.Transform(), sitk.sitkLinear, np.nan, sitk.sitkFloat32)
 
 
 def voxels_in_box(image: sitk.Image, reference: sitk.Image, box: tuple[slice, ...]) -> np.ndarray:
-    """An image's values, as floats, in a box of the reference's grid."""
+    """Return an image's values, as floats, in a box of the reference's grid."""
     if same_grid(image, reference):
         return sitk.GetArrayViewFromImage(image)[box].astype(float)
     part = image_at(sitk.GetArrayViewFromImage(reference)[box], reference, tuple(axis.start for axis in box))

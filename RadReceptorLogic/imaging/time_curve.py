@@ -22,11 +22,11 @@ class TimeCurve(TypedDict):
     enhancement_percent: list[float]
     initial_phase: int | None
     initial_rise: str | None
-    """slow, medium or fast."""
+    """This is "slow", "medium" or "fast"."""
     delayed_change_percent: float | None
-    """Of the signal, from the initial phase to the last."""
+    """The signal changes by so much from the initial phase to the last."""
     curve_type: str | None
-    """persistent, plateau or washout."""
+    """This is "persistent", "plateau" or "washout"."""
     text: str
     notes: list[str]
 

@@ -29,7 +29,7 @@ MAY_BE_EMPTY = (
     "PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber",
     "StudyID", "StudyDate", "StudyTime",
 )  # fmt: skip
-"""Attributes that a derived object must copy, and that anonymisers remove."""
+"""A derived object must copy these attributes, but anonymisers remove them."""
 
 
 def write_dicom(

@@ -24,7 +24,7 @@ LONGEST_LABEL_BYTES = 64
 def measurement_report(
     result: CaseResult, lesions: Sequence[Lesion], seg: hd.seg.Segmentation
 ) -> hd.sr.MeasurementReport:
-    """One measurement group for each segment; `lesions` are in the segments' order."""
+    """Report one measurement group for each segment. The lesions stand in the segments' order."""
     by_id = {one["id"]: one for one in result["lesions"]}
     remarks = [RESEARCH_USE, "Versions: " + ", ".join(f"{name} {one}" for name, one in result["versions"].items())]
     if result["synthetic"]:
@@ -42,7 +42,7 @@ def measurement_report(
 
 
 def short_text(text: str) -> str:
-    """A user's name for something, made fit for a DICOM label."""
+    """Make a user's name for something fit for a DICOM label."""
     printable = "".join(filter(str.isprintable, text)).replace("\\", "/")
     return printable.encode()[:LONGEST_LABEL_BYTES].decode(errors="ignore").strip() or "Lesion"
 

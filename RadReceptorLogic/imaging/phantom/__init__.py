@@ -109,7 +109,7 @@ def _scan(
 
 
 def _scanner_adc(dwi: Series) -> sitk.Image:
-    """Whole numbers of 1e-6 mm2/s, and 0 where the signal is mere noise, as scanners store the map."""
+    """Store the map as scanners do, in whole numbers of 1e-6 mm2/s and with 0 where the signal is mere noise."""
     adc = sitk.Mask(adc_from_dwi(dwi), sitk.And(dwi.frames[0] > 5 * NOISE["DWI"], dwi.frames[-1] > 0))
     return sitk.Clamp(adc, sitk.sitkInt16, 0, 4000)
 

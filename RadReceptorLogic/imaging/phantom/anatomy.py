@@ -25,7 +25,7 @@ class Anatomy:
         self.vessels = [_vessel(random, side) for side in (-1, 1) for _ in range(6)]
 
     def signals(self, grid: Grid, sequence: str) -> np.ndarray:
-        """The noise-free frames of a sequence, indexed [frame, k, j, i]."""
+        """Compute the noise-free frames of a sequence, indexed [frame, k, j, i]."""
         contour, strands = self._contour.on(grid), self._strands.on(grid)
         behind_wall_mm = grid.y - (0.0021 * grid.x**2 + 0.0012 * grid.z**2) + 0.8 * contour
         under_skin_mm = _under_skin_mm(grid, behind_wall_mm) + 1.1 * contour
@@ -42,7 +42,7 @@ class Anatomy:
         return np.tensordot(np.transpose([tissue.signals(sequence) for tissue, _ in layers]), shares, 1)
 
     def _gland(self, grid: Grid, behind_wall_mm: np.ndarray, strands: np.ndarray) -> np.ndarray:
-        """Fibroglandular tissue that converges on the nipple, and Cooper's ligaments in the fat around it."""
+        """Draw fibroglandular tissue that converges on the nipple, and Cooper's ligaments in the fat around it."""
         from_axis_mm = np.hypot(np.abs(grid.x) - BREAST_X_MM, grid.z)
         cone_mm = np.interp(grid.y, [NIPPLE_Y_MM, -72, -42, -18, 4], [7, 23, 32, 26, -14]).astype(np.float32)
         gland = (cone_mm - from_axis_mm) / 11
@@ -65,7 +65,7 @@ def _under_skin_mm(grid: Grid, behind_wall_mm: np.ndarray) -> np.ndarray:
 def _chest(
     grid: Grid, behind_wall_mm: np.ndarray, contour: np.ndarray, strands: np.ndarray
 ) -> Iterator[tuple[tissues.Tissue, np.ndarray]]:
-    """Layers from the inside out; an earlier one hides a later one."""
+    """Yield the layers from the inside out. An earlier one hides a later one."""
     if behind_wall_mm.max() < -1:
         return
     aside_mm = np.abs(grid.x)
@@ -86,7 +86,7 @@ def _chest(
 
 
 def _vessel(random: np.random.Generator, side: int) -> tuple[np.ndarray, float]:
-    """Points along a vessel that winds from the chest wall towards the nipple, and its radius in millimetres."""
+    """Return points along a vessel that winds from the chest wall towards the nipple, and its radius in mm."""
     along = np.linspace(0, 1, 140)
     y = 3 - along * random.uniform(55, 90)
     wobble = np.sin(along * random.uniform(5, 15, (2, 1)) + random.uniform(0, 6, (2, 1)))

@@ -31,7 +31,7 @@ class Grid:
         return self.z.size, self.y.size, self.x.size
 
     def around(self, centre_mm: np.ndarray, reach_mm: float) -> tuple[tuple[slice, ...], "Grid"]:
-        """The box within reach of a point, and that part of the grid."""
+        """Return the box within reach of a point, and that part of the grid."""
         i, j, k = (
             slice(*axis.ravel().searchsorted([centre - reach_mm, centre + reach_mm]))
             for axis, centre in zip((self.x, self.y, self.z), centre_mm, strict=True)
@@ -39,7 +39,7 @@ class Grid:
         return (k, j, i), Grid(self.x[:, :, i], self.y[:, j], self.z[k], self.spacing_mm)
 
     def offsets_from(self, point_mm: np.ndarray) -> np.ndarray:
-        """The vector from a point to each voxel, indexed [k, j, i, xyz]."""
+        """Return the vector from a point to each voxel, indexed [k, j, i, xyz]."""
         return np.stack(np.broadcast_arrays(self.x, self.y, self.z), axis=-1) - point_mm.astype(np.float32)
 
     def image(self, voxels: np.ndarray) -> sitk.Image:
@@ -69,7 +69,7 @@ def _lattice_weights(positions_mm: np.ndarray, grain_mm: float) -> np.ndarray:
 
 
 def soft(depth_mm: np.ndarray, edge_mm: float = 1.5) -> np.ndarray:
-    """The share of a voxel that lies inside a surface, from how deep inside its centre is."""
+    """Estimate the share of a voxel that lies inside a surface, from how deep inside its centre is."""
     share = depth_mm * np.float32(1 / edge_mm)
     share += 0.5
     return np.clip(share, 0, 1, out=share)

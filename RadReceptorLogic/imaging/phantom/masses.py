@@ -32,7 +32,7 @@ class Mass:
         self._texture = NoiseField(random, 2.6)
 
     def depth_mm(self, grid: Grid) -> np.ndarray:
-        """How far inside the surface each voxel is; negative outside."""
+        """Compute how far inside the surface each voxel is. The depth is negative outside."""
         offsets = grid.offsets_from(self.centre_mm) * self._stretch
         distance_mm = np.linalg.norm(offsets, axis=-1)
         directions = offsets / np.maximum(distance_mm, 1e-6)[..., None]
@@ -54,7 +54,7 @@ class Mass:
         frames[:, *box] += soft(depth_mm, 1.3 * grid.spacing_mm[0]) * (signals - frames[:, *box])
 
     def touching_vessel(self) -> tuple[np.ndarray, float]:
-        """The path and radius of a thick vessel that grazes the medial side."""
+        """Return the path and radius of a thick vessel that grazes the medial side."""
         along = np.linspace(-1, 1, 70)
         line = Grid.covering(self.centre_mm - np.array([self.reach_mm, 0, 0]), self.centre_mm + 1, (0.25, 2, 2))
         edge_x = line.x.ravel()[np.argmax(self.depth_mm(line)[0, 0] >= 0)]

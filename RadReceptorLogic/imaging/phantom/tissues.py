@@ -18,11 +18,11 @@ class Tissue:
     t2_signal: float
     t1_signal: float
     enhancement: np.ndarray
-    """As a fraction of the pre-contrast signal, at each of TIMES_S."""
+    """This is the rise at each of TIMES_S, as a fraction of the pre-contrast signal."""
     adc_mm2_s: float
 
     def signals(self, sequence: str) -> np.ndarray:
-        """The signal in each frame of a sequence."""
+        """Return the signal in each frame of a sequence."""
         frames = {
             "T2WI": [self.t2_signal],
             "DCE": self.t1_signal * (1 + self.enhancement),
@@ -45,7 +45,7 @@ NODE = (Tissue(460, 270, 1.9 * WASHOUT, 0.75e-3), Tissue(680, 250, 1.1 * PLATEAU
 
 
 def carcinoma(random: np.random.Generator) -> tuple[Tissue, Tissue]:
-    """One patient's tumour as its cellular and its stromal extreme, between which each voxel lies."""
+    """Draw one patient's tumour as its cellular and its stromal extreme, between which each voxel lies."""
     t2_signal, peak, adc_mm2_s = np.array([500, 1.7, 1.02e-3]) * random.uniform(0.88, 1.12, 3)
     curve = WASHOUT + random.uniform(0, 0.5) * (PLATEAU - WASHOUT)
     return (

@@ -16,7 +16,7 @@ LABEL_NAME, LABEL_UNIT = "MultiVolume.FrameIdentifyingDICOMTagName", "MultiVolum
 
 
 def parse_numbers(text: str) -> list[float]:
-    """Numbers between spaces, commas or semicolons; none if there is anything else."""
+    """Read numbers between spaces, commas or semicolons. If there is anything else, the list is empty."""
     try:
         return [float(number) for number in re.split(r"[\s,;]+", text) if number]
     except ValueError:
@@ -24,12 +24,12 @@ def parse_numbers(text: str) -> list[float]:
 
 
 def multivolume_labels(attributes: Mapping[str, str], sequence: SequenceName) -> list[float] | None:
-    """The DCE times or DWI b-values in the attributes of a Slicer Sequence or MultiVolume node."""
+    """Read the DCE times or DWI b-values in the attributes of a Slicer Sequence or MultiVolume node."""
     return _labelled_b_values(attributes) if sequence == "DWI" else _labelled_times_s(attributes)
 
 
 def _labelled_times_s(attributes: Mapping[str, str]) -> list[float] | None:
-    """The times in the MultiVolume.* attributes of a node or file, counted from the first frame."""
+    """Read the times in the MultiVolume.* attributes of a node or file, counted from the first frame."""
     name = attributes.get(LABEL_NAME, "").lower()
     if "time" not in name or re.search("echo|repetition|inversion", name):
         return None
@@ -38,7 +38,7 @@ def _labelled_times_s(attributes: Mapping[str, str]) -> list[float] | None:
 
 
 def _labelled_b_values(attributes: Mapping[str, str]) -> list[float] | None:
-    """The b-values in the MultiVolume.* attributes of a node or file, or in a diffusion NRRD's header."""
+    """Read the b-values in the MultiVolume.* attributes of a node or file, or in a diffusion NRRD's header."""
     if re.search("b.?value", attributes.get(LABEL_NAME, ""), re.IGNORECASE):
         return parse_numbers(attributes.get("MultiVolume.FrameLabels", "")) or None
     # A diffusion NRRD scales its one b-value by each gradient's squared length.
@@ -50,7 +50,7 @@ def _labelled_b_values(attributes: Mapping[str, str]) -> list[float] | None:
 
 
 def elapsed_s(clock: Sequence[float], unit: str = "s") -> list[float] | None:
-    """Seconds since the first reading, or None unless they can be DCE times. 0, 1, 2.. are frame numbers."""
+    """Count seconds from the first reading, if they can be DCE times. Steps of 1 are frame numbers."""
     if unit not in SECONDS_IN or len(clock) < 2:
         return None
     times_s = [round((reading - clock[0]) * SECONDS_IN[unit], 4) for reading in clock]
@@ -78,7 +78,7 @@ def numbers_in(path: Path, role: str) -> list[float]:
 
 
 def _sequence_times_s(header: Mapping[str, str]) -> list[float] | None:
-    """The index values of a .seq.nrrd whose index is a time."""
+    """Read the index values of a .seq.nrrd whose index is a time."""
     index = next((value for key, value in header.items() if re.fullmatch(r"axis \d index values", key)), "")
     unit = re.sub('[" ]', "", header.get("units", "")).replace("mm", "")
     return elapsed_s(parse_numbers(index), unit) if "time" in header.get("labels", "").lower() else None

@@ -16,14 +16,14 @@ MAX_LESIONS = 128
 
 
 def lesion_kind(name: str, tag: str | None = None) -> LesionKind:
-    """A segment's kind: what its RadReceptor.Kind tag says, or else what its name says."""
+    """Tell a segment's kind by its RadReceptor.Kind tag, or else by its name."""
     if tag == "node":
         return "node"
     return "tumour" if tag == "tumour" else guess_kind(name)
 
 
 def lesions_in(layers: Sequence[sitk.Image], header: Mapping[str, str], role: str = "the mask") -> tuple[Lesion, ...]:
-    """One lesion for each segment that the header lists, or else for each label of each layer."""
+    """Make one lesion for each segment that the header lists, or else for each label of each layer."""
     if "Segment0_ID" in header:
         return _segments(layers, header, role)
     lesions = []
@@ -43,7 +43,7 @@ def check_lesion_count(count: int, role: str) -> None:
 
 
 def label_outlines(label_map: sitk.Image, role: str = "the mask") -> dict[int, sitk.Image]:
-    """The cropped outline of each non-zero label. An image given in place of a mask is refused."""
+    """Return the cropped outline of each non-zero label. An image given in place of a mask is refused."""
     voxels = sitk.GetArrayViewFromImage(label_map)
     box = bounding_box(voxels)
     voxels, start = voxels[box], tuple(axis.start for axis in box)

@@ -39,13 +39,13 @@ _B_VALUE = re.compile(r"(?<![a-z])b(?: ?val(?:ue)?)? ?(0|[1-9]\d{0,2}0)(?!\d)")
 
 
 def _plain(name: str) -> str:
-    """Lower-case words with single spaces between them, without a BIDS subject, which would read as a subtraction."""
+    """Split a name into lower-case words. A BIDS subject is dropped, since it would read as a subtraction."""
     name = re.sub(r"^sub-[A-Za-z0-9]+_", "", name)
     return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)).lower()
 
 
 def guess_sequence(name: str) -> "SequenceName | None":
-    """None for a name that says nothing, and for masks, subtractions, projections and localisers."""
+    """Guess an image's sequence. Masks, subtractions, projections and localisers have none."""
     plain = _plain(name)
     if _MASK.search(plain) or _DERIVED.search(plain):
         return None
@@ -53,7 +53,7 @@ def guess_sequence(name: str) -> "SequenceName | None":
 
 
 def named_sequence(name: str) -> "SequenceName | None":
-    """The sequence that a name mentions, even if it is the name of a mask."""
+    """Return the sequence that a name mentions, even if it is the name of a mask."""
     plain = _plain(name)
     if re.search(r"(?<![a-z])(?:dce|dyn)", plain):
         plain = re.sub(r"\bt2\b", "", plain)  # Here it is a time point.
@@ -93,7 +93,7 @@ def guess_kind(name: str) -> "LesionKind":
 
 
 def named_b_value(name: str) -> float | None:
-    """The b-value in a name such as dwi_b800, if it holds exactly one."""
+    """Return the b-value in a name such as dwi_b800, if it holds exactly one."""
     found = _B_VALUE.findall(_plain(name))
     return float(found[0]) if len(found) == 1 else None
 
@@ -105,7 +105,7 @@ def named_reader(name: str) -> int:
 
 
 def phase_order(names: Sequence[str]) -> list[int]:
-    """Indices that put phases in order: pre-contrast first, then by the numbers in the names, 2 before 10."""
+    """Return the indices that order phases: pre-contrast first, then by the names' numbers, 2 before 10."""
 
     def key(index: int) -> tuple[bool, list[int], str]:
         plain = _plain(names[index])
@@ -115,6 +115,6 @@ def phase_order(names: Sequence[str]) -> list[int]:
 
 
 def differ_by_phase_alone(names: Sequence[str]) -> bool:
-    """Whether names are the same but for their numbers and the words pre and post."""
+    """Tell whether names are the same but for their numbers and the words pre and post."""
     bare = (_POST_CONTRAST.sub("", _PRE_CONTRAST.sub("", _plain(name))) for name in names)
     return len({re.sub(r"[\d ]", "", name) for name in bare}) == 1

@@ -26,7 +26,7 @@ IMAGE_IO = {
     ".mhd": "MetaImageIO",
 }
 MAX_FRAME_VOXELS = 2**29
-"""1024 x 1024 x 512."""
+"""This allows 1024 x 1024 x 512 voxels."""
 MAX_SERIES_VOXELS = 2**31
 MAX_FRAMES = 1000
 

@@ -22,7 +22,7 @@ SHORTEST_T2_REPETITION_MS, SHORTEST_T2_ECHO_MS = 1500, 50
 
 
 def guess_series(found: Sequence[FoundSeries]) -> Choice:
-    """The dynamic run with the most phases; of other candidates, the fat-suppressed, the parallel, then the latest."""
+    """Take the dynamic run with the most phases. Of other series, prefer the fat-suppressed, parallel and latest."""
     candidates = {sequence: [one for one in found if _looks_like(one) == sequence] for sequence in SEQUENCES}
     dce = _dynamic_run(candidates["DCE"])
 
@@ -37,7 +37,7 @@ def guess_series(found: Sequence[FoundSeries]) -> Choice:
 def choose_series(
     found: Sequence[FoundSeries], corrections: Mapping[SequenceName, Sequence[int]] | None = None
 ) -> Choice:
-    """The guess, with the user's corrections: series' numbers by sequence, or none to leave a sequence out."""
+    """Correct the guess with the user's series numbers for each sequence. No numbers leave a sequence out."""
     corrections, by_number = corrections or {}, {one.number: one for one in found}
     taken = [number for numbers in corrections.values() for number in numbers]
     if len(set(taken)) < len(taken) or not by_number.keys() >= set(taken):
@@ -74,7 +74,7 @@ def _looks_like(one: FoundSeries) -> SequenceName | None:
 
 
 def _dynamic_run(candidates: Sequence[FoundSeries]) -> list[FoundSeries]:
-    """The series, acquired alike, that together hold the most phases and begin before the contrast."""
+    """Find the series, acquired alike, that together hold the most phases and begin before the contrast."""
     runs: dict[tuple[object, ...], list[FoundSeries]] = {}
     for one in candidates:
         spacing = tuple(np.round(one.layout.pixel_spacing_mm, 2))

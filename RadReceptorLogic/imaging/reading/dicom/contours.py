@@ -13,7 +13,7 @@ OWN_PIXEL_MM = 0.25
 
 
 def contour_layout(polygons: Sequence[np.ndarray], reference: sitk.Image, role: str) -> tuple[Layout, np.ndarray]:
-    """Pixels that cover the polygons, and a point in line with the first pixel.
+    """Lay out pixels that cover the polygons, and a point in line with the first pixel.
 
     They are the reference's own if the polygons are parallel to its slices, and otherwise fine ones in their plane.
     """
@@ -32,7 +32,7 @@ def contour_layout(polygons: Sequence[np.ndarray], reference: sitk.Image, role: 
 def filled(
     polygons: Sequence[np.ndarray], layout: Layout, corner_mm: np.ndarray
 ) -> list[tuple[Sequence[float], np.ndarray]]:
-    """The position and the pixels of each plane that holds a polygon."""
+    """Return the position and the pixels of each plane that holds a polygon."""
     axes = axes_of(layout)
     local = [(polygon - corner_mm) @ axes for polygon in polygons]
     heights_mm = distinct_heights(np.array([polygon[:, 2].mean() for polygon in local]))

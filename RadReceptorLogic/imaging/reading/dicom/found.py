@@ -20,19 +20,19 @@ DAY_S = 86_400
 @dataclass(frozen=True, eq=False)
 class FoundSeries:
     number: int
-    """Its place in the study's list, from 1. Scanners' own numbers can repeat."""
+    """This is its place in the study's list, from 1. Scanners' own numbers can repeat."""
     description: str
     tags: Tags
-    """The header of one of its files."""
+    """This is the header of one of its files."""
     layout: Layout
     component: tuple[str, ...]
     stacks: tuple[Frame, ...]
-    """The planes of each frame, in order."""
+    """These are the planes of each frame, in order."""
     slice_spacing_mm: float
     problem: str | None = None
-    """Why it cannot be loaded, with the remedy."""
+    """This says why it cannot be loaded, with the remedy."""
     guess: SequenceName | None = None
-    """Set only on the series that would be used."""
+    """This is set only on the series that would be used."""
 
     @property
     def uid(self) -> str:
@@ -56,7 +56,7 @@ class FoundSeries:
 
     @property
     def b_values(self) -> list[float] | None:
-        """None unless a frame is diffusion-weighted. Some scanners leave the tag out at b = 0."""
+        """Return b-values only if a frame is diffusion-weighted. Some scanners leave the tag out at b = 0."""
         values = [stack[0].b_value or 0.0 for stack in self.stacks]
         return values if any(values) else None
 
@@ -113,7 +113,7 @@ def started_s(stack: Frame, clock: int) -> float | None:
 
 
 def phase_times_s(series: Sequence[FoundSeries]) -> list[float] | None:
-    """Seconds after the injection, if its time is recorded, or else after the start of the first phase."""
+    """Count seconds after the injection, if its time is recorded, or else after the start of the first phase."""
     stacks = [stack for one in series for stack in one.stacks]
     for clock in range(len(stacks[0][0].clocks_s)):
         starts_s = [start for stack in stacks if (start := started_s(stack, clock)) is not None]

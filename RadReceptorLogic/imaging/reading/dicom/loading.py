@@ -69,7 +69,7 @@ def _frame(stack: Frame, found: FoundSeries, read: Callable[[Path], np.ndarray])
 
 
 def _stored_values(path: Path) -> np.ndarray:
-    """A file's pixels before rescaling, indexed [frame, row, column]."""
+    """Read a file's pixels before rescaling, indexed [frame, row, column]."""
     dataset = pydicom.dcmread(path)
     if not dataset.file_meta.TransferSyntaxUID.is_compressed:
         pixels = pydicom.pixels.pixel_array(dataset)

@@ -25,7 +25,7 @@ from RadReceptorLogic.imaging.reading.volume_file import check_size, sentence_ca
 from RadReceptorLogic.imaging.sequences import by_rank
 
 Section = tuple[Sequence[float], np.ndarray]
-"""A plane's position and the pixels in it that belong to a lesion."""
+"""This is a plane's position and the pixels in it that belong to a lesion."""
 
 
 def read_dicom_lesions(path: Path, case: Case, role: str) -> tuple[Lesion, ...]:

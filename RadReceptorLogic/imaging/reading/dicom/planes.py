@@ -20,7 +20,7 @@ COMPONENTS = frozenset((
     "ADC", "EADC", "FA", "P", "PHASE", "R", "REAL", "I", "IMAGINARY", "W", "WATER", "F", "FAT", "IP", "IN_PHASE",
     "OP", "OPP_PHASE", "SUB",
 ))  # fmt: skip
-"""Words of ImageType that tell apart different images which share a series."""
+"""These words of ImageType tell apart different images that share a series."""
 FUNCTIONAL_GROUPS = (
     "PlanePositionSequence", "PlaneOrientationSequence", "PixelMeasuresSequence", "FrameContentSequence",
     "PixelValueTransformationSequence", "MRImageFrameTypeSequence", "MRDiffusionSequence", "MREchoSequence",
@@ -29,7 +29,7 @@ FUNCTIONAL_GROUPS = (
 B_VALUE_TAGS = {"SIEMENS": 0x0019100C, "GE": 0x00431039, "PHILIPS": 0x20011003}
 GE_B_VALUE_OFFSET = 1e9
 ADC_UNITS = {"mm2/s": 1e6, "103mm2/s": 1e3, "um2/ms": 1e3, "106mm2/s": 1.0, "um2/s": 1.0}
-"""Factors to 1e-6 mm2/s, by the unit's letters and digits."""
+"""These factors lead to 1e-6 mm2/s, and are looked up by the unit's letters and digits."""
 
 
 @dataclass(frozen=True)
@@ -40,20 +40,20 @@ class Layout:
     rows: int
     orientation: tuple[float, ...]
     pixel_spacing_mm: tuple[float, ...]
-    """Between rows, then between columns, as in DICOM."""
+    """As in DICOM, the spacing between rows comes before that between columns."""
 
 
 @dataclass(frozen=True, eq=False)
 class Plane:
     path: Path
     index: int
-    """Its number within a multi-frame file."""
+    """This is its number within a multi-frame file."""
     layout: Layout
     position_mm: tuple[float, ...]
     component: tuple[str, ...]
     b_value: float | None
     clocks_s: tuple[float | None, ...]
-    """When it was acquired, by the acquisition, trigger and content times: the most reliable first."""
+    """These are its acquisition, trigger and content times, with the most reliable first."""
     order: tuple[float, ...]
     rescale: tuple[float, float]
 
@@ -116,7 +116,7 @@ def identity_in(dataset: pydicom.Dataset) -> Identity:
 
 
 def planes_in(path: Path, dataset: pydicom.Dataset) -> Iterator[Plane]:
-    """Nothing for reports, screenshots and other objects without a place in the patient."""
+    """List a file's planes. Reports, screenshots and other objects without a place in the patient have none."""
     for index in range(len(dataset.get("PerFrameFunctionalGroupsSequence", [None]))):
         tags = Tags(dataset, index)
         if tags.get("ImagePositionPatient") is None or tags.get("PixelSpacing") is None:
@@ -168,7 +168,7 @@ def _b_value(tags: Tags) -> float | None:
 
 
 def _rescale(tags: Tags) -> tuple[float, float]:
-    """The slope and intercept to real values. A declared unit of diffusivity is brought to 1e-6 mm2/s."""
+    """Find the slope and intercept to real values. A declared unit of diffusivity is brought to 1e-6 mm2/s."""
     for mapping in tags.get("RealWorldValueMappingSequence", default=()):
         if factor := _adc_factor(mapping.MeasurementUnitsCodeSequence[0].CodeValue):
             return factor * mapping.RealWorldValueSlope, factor * mapping.RealWorldValueIntercept

@@ -10,11 +10,11 @@ from RadReceptorLogic.imaging.reading.dicom.planes import Layout
 
 SAME_PLACE_MM = 0.05
 SPACING_TOLERANCE = 0.1
-"""How far, as a share of the slice spacing, a plane may lie from its place in an even stack."""
+"""A plane may lie this share of the slice spacing from its place in an even stack."""
 
 
 def axes_of(layout: Layout) -> np.ndarray:
-    """Unit vectors along a row, down a column and across the planes, as columns."""
+    """Return unit vectors along a row, down a column and across the planes, as columns."""
     along, down = np.reshape(layout.orientation, (2, 3))
     return np.column_stack([along, down, np.cross(along, down)])
 
@@ -25,7 +25,7 @@ def distinct_heights(heights_mm: np.ndarray) -> np.ndarray:
 
 
 def slice_indices(layout: Layout, positions_mm: ArrayLike, spacing_mm: float) -> np.ndarray | None:
-    """Each plane's slice in a straight, even stack; None if the planes form none."""
+    """Find each plane's slice in a straight, even stack, or return None if the planes form none."""
     local = np.asarray(positions_mm) @ axes_of(layout)
     steps = (local[:, 2] - local[:, 2].min()) / spacing_mm
     sheared = np.ptp(local[:, :2], axis=0).max() > min(layout.pixel_spacing_mm) / 2
