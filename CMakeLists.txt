@@ -135,11 +135,11 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/reading/images.py
     RadReceptorLogic/imaging/reading/lesion_files.py
     RadReceptorLogic/imaging/reading/masks.py
-    RadReceptorLogic/imaging/reading/metaimage.py
     RadReceptorLogic/imaging/reading/names.py
     RadReceptorLogic/imaging/reading/nifti.py
     RadReceptorLogic/imaging/reading/opening.py
     RadReceptorLogic/imaging/reading/survey.py
+    RadReceptorLogic/imaging/reading/text_headers.py
     RadReceptorLogic/imaging/reading/volume_file.py
     RadReceptorLogic/imaging/registration.py
     RadReceptorLogic/imaging/regridding.py

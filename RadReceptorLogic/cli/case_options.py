@@ -107,8 +107,3 @@ def case_from(options: Mapping[str, Any]) -> "Case":
     for note in survey.notes:
         click.echo(note, err=True)
     return survey.certain_case()
-
-
-def dicom_source(options: Mapping[str, Any]) -> "Case":
-    """This serves until `predict` calls `write_dicom`."""
-    return case_from(options)

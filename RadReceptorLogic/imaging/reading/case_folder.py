@@ -137,5 +137,5 @@ def files_behind(path: Path) -> Iterator[Path]:
         yield path.parent / TIMES_FILE
     for file in files_under(path):
         yield file
-        if volume_suffix(file):
+        if volume_suffix(file) and os.access(file, os.R_OK):
             yield from filter(Path.is_file, [b_values_file(file), *data_files(file)])
