@@ -20,7 +20,7 @@ from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 def measure(
     case: Case, lesion: Lesion, source: Source, names: Iterable[str] | None = None, engine: str = "auto"
 ) -> Measurement:
-    """The named features of a source, or all of them. Work on whole images is kept for the next call."""
+    """Measure the named features of a source, or all of them. Work on whole images is kept for the next call."""
     check_engine(engine)
     names = None if names is None else list(names)
     if source.kind == "radiomics":
@@ -50,7 +50,7 @@ def measure_outlines(
 
 
 def source_key(source: Source) -> str:
-    """The prefix of a source's table columns: T2WI, DCE1, DWI, ADC, chicago, clinical. DWI0 is the lowest b-value."""
+    """Name the prefix of a source's columns, such as T2WI, DCE1 or chicago. DWI0 is the lowest b-value."""
     if source.kind != "radiomics" or source.sequence is None:
         return source.kind
     numbered = source.sequence == "DCE" or (source.sequence == "DWI" and source.phase != SEQUENCES["DWI"].usual_frame)
@@ -58,7 +58,7 @@ def source_key(source: Source) -> str:
 
 
 def default_sources(case: Case, protocol: ProtocolLike) -> list[Source]:
-    """One source for each sequence that the case has, or, for ADC, can compute."""
+    """Make one source for each sequence that the case has, and for ADC if that can be computed."""
     content, present = load_protocol(protocol).as_dict(), with_adc(case).series
     return [
         Source(kind="radiomics", sequence=sequence, phase=SEQUENCES[sequence].usual_frame, protocol=content)

@@ -44,7 +44,7 @@ OPTIONAL_FEATURES = {
     "shape2D": _names("SphericalDisproportion"),
     "firstorder": _names("StandardDeviation"),
 }
-"""Computed only when a protocol names them."""
+"""These are computed only when a protocol names them."""
 
 RETIRED_FEATURES = {
     "glcm": _names("Dissimilarity Homogeneity1 Homogeneity2 SumVariance"),
@@ -54,12 +54,12 @@ RETIRED_FEATURES = {
 
 
 def family_of(name: str) -> str:
-    """The family in a full name, such as glcm in ``wavelet-LLH_glcm_Idn``."""
+    """Return the family in a full name, such as glcm in ``wavelet-LLH_glcm_Idn``."""
     return name.split("_")[1]
 
 
 def needs_contrast(name: str) -> bool:
-    """Whether a feature is a mere convention in a lesion of one grey level."""
+    """Tell whether a feature is a mere convention in a lesion of one grey level."""
     _, family, feature = name.split("_")
     if family == "firstorder":
         return feature in ("Entropy", "Uniformity", "Skewness", "Kurtosis")

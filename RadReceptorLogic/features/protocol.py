@@ -30,11 +30,11 @@ class Band:
     settings: ExtractionSettings
     sigma_mm: float = 0.0
     passes: tuple[str, ...] = ()
-    """For a wavelet band, the filters of each level, such as ("LLL", "HLH")."""
+    """A wavelet band has these filters, one entry for each level, such as ("LLL", "HLH")."""
 
 
 Wanted = dict[str, dict[str, str]]
-"""By family, each wanted feature's full name by its short one."""
+"""For each family, this maps a wanted feature's short name to its full one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Plan:
 
 
 class Protocol:
-    """Made by `load_protocol`, and shared between callers: treat it as read-only."""
+    """`load_protocol` makes a protocol and shares it between callers, so treat it as read-only."""
 
     def __init__(self, file: ProtocolFile) -> None:
         self._file = file
@@ -65,7 +65,7 @@ class Protocol:
         self._whole_plan = self.plan(self._features)
 
     def as_dict(self) -> dict[str, Any]:
-        """The protocol as plain JSON values, which `load_protocol` accepts."""
+        """Return the protocol as plain JSON values, which `load_protocol` accepts."""
         return self._file.model_dump(mode="json", exclude_unset=True)
 
     def feature_names(self) -> list[str]:

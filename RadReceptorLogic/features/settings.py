@@ -97,7 +97,7 @@ class ExtractionSettings(_Section):
 
     @property
     def texture_axes(self) -> tuple[int, ...]:
-        """The array axes along which texture is read and wavelets run, in PyRadiomics' order."""
+        """List the array axes along which texture is read and wavelets run, in PyRadiomics' order."""
         return tuple(axis for axis in (2, 1, 0) if not (self.force2D and axis == self.force2Ddimension))
 
 
@@ -105,7 +105,7 @@ class VoxelSettings(_Section):
     kernelRadius: int = Field(default=1, ge=1, le=10)
     maskedKernel: bool = True
     initValue: float = Field(default=0.0, allow_inf_nan=True, exclude=True)
-    """Accepted and unused: our maps are NaN outside the lesion."""
+    """This is accepted but has no effect, because our maps are NaN outside the lesion."""
     voxelBatch: Count | None = None
 
 

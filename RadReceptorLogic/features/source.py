@@ -14,12 +14,11 @@ class Source(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     kind: Literal["radiomics", "chicago", "clinical", "table"]
-    """PyRadiomics features; the 36 Chicago DCE features; clinical variables, measured or from the form;
-    or a column of unknown origin, which cannot be measured on an image."""
+    """A "table" source holds columns of unknown origin, which cannot be measured on an image."""
     sequence: SequenceName | None = None
     phase: int = 0
     protocol: dict[str, Any] | None = None
-    """The whole protocol, not its name, so that a stored model outlives changes to protocol files."""
+    """This is the whole protocol and not its name, so that a stored model outlives changes to protocol files."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,8 @@ class Measurement:
 
     values: dict[str, float]
     missing: dict[str, str] = field(default_factory=dict)
-    """The reason and remedy for each feature that has no value."""
+    """This gives the reason and remedy for each feature that has no value."""
     degenerate: dict[str, str] = field(default_factory=dict)
-    """Features that have a value which no model may use (one grey level, one slice under a 3D protocol), and why."""
+    """This gives the reason for each value that no model may use, such as one grey level or one slice."""
     engine: str = ""
     notes: tuple[str, ...] = ()

@@ -21,7 +21,7 @@ from RadReceptorLogic.progress import Progress, silent
 
 
 def voxel_map(case: Case, lesion: Lesion, source: Source, name: str, progress: Progress = silent) -> sitk.Image:
-    """A float image of the lesion's box on the protocol's grid, NaN outside the lesion.
+    """Return a float image of the lesion's box on the protocol's grid, with NaN outside the lesion.
 
     As in PyRadiomics, a window holds the lesion's voxels within `kernelRadius`, at the whole lesion's grey levels.
     """
@@ -33,7 +33,8 @@ def voxel_map(case: Case, lesion: Lesion, source: Source, name: str, progress: P
     plan = protocol.plan([name])
     if not plan.bands:
         raise InputError("That is not a first-order or texture feature of this protocol. Choose one that is.")
-    if setting := uncovered(plan, protocol.settings) or (not protocol.voxel_settings.maskedKernel and "maskedKernel"):
+    setting = uncovered(plan, protocol.settings) if protocol.voxel_settings.maskedKernel else "maskedKernel"
+    if setting:
         raise InputError(f"Maps cannot be made with the protocol's {setting}. Use a shipped protocol.")
     image = source_image(case, sequence, source.phase)
     prepared = prepare(image, lesion.outline_on(sequence), protocol, memo_of(image), sequence)
@@ -55,12 +56,9 @@ def _in_windows(
     from RadReceptorLogic.features.engines.kernels.lattice import Lattice
     from RadReceptorLogic.features.engines.kernels.texture import texture_features
 
-    axes, shift, voxel_mm3 = (
-        band.settings.texture_axes,
-        band.settings.voxelArrayShift,
-        math.prod(region.volume.spacing_mm),
-    )
-    reach = [radius * (axis in axes) for axis in range(3)]
+    axes, shift = band.settings.texture_axes, band.settings.voxelArrayShift
+    voxel_mm3 = math.prod(region.volume.spacing_mm)
+    reach = [radius if axis in axes else 0 for axis in range(3)]
     inside = np.pad(region.placed.inside, [(margin, margin) for margin in reach])
     voxels = np.zeros(inside.shape)
     voxels[inside] = values

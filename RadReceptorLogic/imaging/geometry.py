@@ -150,6 +150,11 @@ def _corners(box: tuple[slice, ...]) -> np.ndarray:
     return np.array(list(itertools.product(*[(axis.start - 0.5, axis.stop - 0.5) for axis in box])))
 
 
+def outline_points_mm(outline: sitk.Image) -> np.ndarray:
+    """List the LPS centre of each of an outline's voxels, in array order."""
+    return _apply(index_to_lps(outline), np.argwhere(sitk.GetArrayViewFromImage(outline)))
+
+
 def _tight(voxels: np.ndarray, start: np.ndarray) -> Placement:
     box = bounding_box(voxels)
     return Placement(voxels[box] != 0, tuple(int(first + axis.start) for first, axis in zip(start, box, strict=True)))

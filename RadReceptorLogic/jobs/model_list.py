@@ -19,7 +19,7 @@ PHANTOM_MODEL = "demo-texture"
 
 
 def list_models(extra_paths: Iterable[PathLike] = ()) -> list[ModelEntry]:
-    """The shipped models, then the given files. `name` is what `predict_case` takes. A bad file has a `problem`."""
+    """List the shipped models, and then the given files. A file that cannot be read is listed with its problem."""
     names = dict.fromkeys([PHANTOM_MODEL, *DEFAULT_MODELS, *shipped_models(), *map(str, extra_paths)])
     return [_entry(name) for name in names]
 
@@ -30,7 +30,7 @@ def model_card(name_or_path: PathLike) -> str:
 
 
 def chosen_models(case: Case, choices: Iterable[Model | PathLike] | None) -> tuple[list[Model], list[str]]:
-    """The models that load, under names that differ, and a problem for each that does not."""
+    """Load the chosen or the default models under distinct names, and word a problem for each that fails."""
     if choices is None:
         choices = (PHANTOM_MODEL, *DEFAULT_MODELS) if case.synthetic else DEFAULT_MODELS
     models: dict[str, Model] = {}

@@ -193,7 +193,7 @@ def _add_stability(job: _Job, lesion: Lesion, predictions: list[Prediction]) -> 
 
 
 def _stabilities(job: _Job, lesion: Lesion, models: list[Model]) -> list[Stability]:
-    """Models are checked together, which shares the work; after a failure, one by one."""
+    """Check the models together, which shares the work. After a failure, check them one by one."""
     from RadReceptorLogic.models.explanation.stability import check_stability
 
     try:
@@ -206,7 +206,7 @@ def _stabilities(job: _Job, lesion: Lesion, models: list[Model]) -> list[Stabili
 
 
 def _versions() -> dict[str, str]:
-    """Of the libraries that have been loaded, and so may have had a part in the result."""
+    """List the versions of the libraries that have been loaded, and so may have had a part in the result."""
     loaded = {name: sys.modules[module] for name, module in _LIBRARIES.items() if module in sys.modules}
     versions = {name: str(getattr(module, "__version__", "unknown")) for name, module in loaded.items()}
     return {"RadReceptor": __version__, "feature definitions": FEATURE_DEFINITIONS, **versions}

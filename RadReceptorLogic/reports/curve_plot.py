@@ -8,7 +8,7 @@ CURVE_COLOUR, BAND_COLOUR = "#0072b2", "#e69f00"
 
 
 def curve_png(curve: TimeCurve) -> bytes:
-    """700 x 360 pixels. A band marks the range in which the delayed phase would be a plateau."""
+    """Draw 700 x 360 pixels. A band marks the range in which the delayed phase would be a plateau."""
     from matplotlib.figure import Figure
 
     percent = curve["enhancement_percent"]

@@ -17,13 +17,13 @@ def render(template: str, **values: Any) -> str:
 
 
 def data_uri(content: bytes | str, media_type: str = "image/svg+xml") -> str:
-    """An image to embed as an `img` source, where a browser runs nothing that it contains."""
+    """Embed an image as an `img` source, where a browser runs nothing that it contains."""
     raw = content.encode() if isinstance(content, str) else content
     return f"data:{media_type};base64,{base64.b64encode(raw).decode()}"
 
 
 def cell(value: Any) -> str:
-    """A value as a table shows it: three decimals, or three digits far from 1, and a dash for what is missing."""
+    """Word a table's value with three decimals, or three digits if it is far from 1. A missing one is a dash."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "–"
     if isinstance(value, bool):

@@ -12,7 +12,7 @@ MOST_WHISKERS = 60
 
 
 def icc_plot(rows: Sequence[IccRow], picture_format: str = "png") -> bytes:
-    """The defined ICCs in falling order with their intervals, as "png" (700 x 400 pixels) or "svg"."""
+    """Draw the defined ICCs in falling order with their intervals, as "png" (700 x 400 pixels) or "svg"."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator

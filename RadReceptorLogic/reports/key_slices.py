@@ -9,30 +9,32 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from RadReceptorLogic.imaging.case import Case, Lesion
-from RadReceptorLogic.imaging.geometry import index_to_lps, place
-from RadReceptorLogic.imaging.sequences import SequenceName, by_rank
+from RadReceptorLogic.imaging.geometry import outline_points_mm
+from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 from RadReceptorLogic.models.prediction.appearance import COLOURS, category, key_for, overlay_text
 from RadReceptorLogic.models.prediction.result import Prediction
 
 PLANES = {"axial": (2, "RL", "AP"), "coronal": (1, "RL", "SI"), "sagittal": (0, "AP", "SI")}
-"""The LPS axis across each plane, and the sides from left to right and from top to bottom as radiologists hang it."""
+"""Each plane has the LPS axis across it, and its sides from left to right and top to bottom as radiologists hang it."""
 DIRECTIONS = {"RL": (1, 0, 0), "AP": (0, 1, 0), "SI": (0, 0, -1)}
 SMALLEST_FIELD_MM, PIXELS = 90, 300
+PANEL_INCHES, LEGEND_INCHES = 2.3, 0.42
 UNPREDICTED = "#fff259"
 
 
 def key_slices_png(case: Case, lesion: Lesion, prediction: Prediction | None) -> bytes:
-    """One panel a sequence in the first one's plane; a single sequence is shown in three planes."""
+    """Draw one panel for each sequence, in the leading one's plane. A single sequence is shown in three planes."""
     sequences = by_rank(case.series)
     images = {name: _image(case, name) for name in sequences}
     across = int(np.abs(np.reshape(images[sequences[0]].GetDirection(), (3, 3))[:, 2]).argmax())
     planes = sorted(PLANES, key=lambda plane: PLANES[plane][0] != across)
     panels = [(name, plane) for name in sequences for plane in (planes if len(sequences) == 1 else planes[:1])]
-    points = _points_lps(lesion.outline)
+    points = outline_points_mm(lesion.outline)
     field_mm = max(SMALLEST_FIELD_MM, 1.7 * float(np.ptp(points, axis=0).max()))
 
-    figure = Figure(figsize=(2.3 * len(panels), 2.3 + 0.42 * bool(prediction)), dpi=150, facecolor="black")
-    bottom = 1 - 2.3 / figure.get_figheight()
+    height = PANEL_INCHES + LEGEND_INCHES if prediction else PANEL_INCHES
+    figure = Figure(figsize=(PANEL_INCHES * len(panels), height), dpi=150, facecolor="black")
+    bottom = 1 - PANEL_INCHES / height
     colour = COLOURS[category(prediction)] if prediction else UNPREDICTED
     for index, (name, plane) in enumerate(panels):
         axes = figure.add_axes((index / len(panels), bottom, 0.995 / len(panels), 1 - bottom))
@@ -60,16 +62,11 @@ def key_slices_png(case: Case, lesion: Lesion, prediction: Prediction | None) ->
 
 def _image(case: Case, sequence: SequenceName) -> sitk.Image:
     frames = case.series[sequence].frames
-    return frames[min(1, len(frames) - 1) if sequence == "DCE" else -1]
-
-
-def _points_lps(outline: sitk.Image) -> np.ndarray:
-    own, matrix = place(outline, outline), index_to_lps(outline)
-    return (np.argwhere(own.inside) + own.start) @ matrix[:3, :3].T + matrix[:3, 3]
+    return frames[min(SEQUENCES[sequence].usual_frame, len(frames) - 1)]
 
 
 def _section(points: np.ndarray, plane: str, field_mm: float, outline: sitk.Image) -> sitk.Image:
-    """The grid of the plane that holds most of the lesion."""
+    """Make the grid of the plane that holds most of the lesion."""
     across, sideways, down = PLANES[plane]
     layers = np.rint((points[:, across] - points[:, across].min()) / max(outline.GetSpacing())).astype(int)
     fullest = points[layers == np.bincount(layers).argmax(), across]

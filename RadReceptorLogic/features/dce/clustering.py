@@ -11,13 +11,13 @@ MAX_CLASSES = 200
 MAX_ROUNDS = 100
 VOXELS_A_PART, MAX_PARTS = 8000, 4
 TOLERANCE = 1e-5
-"""Of the mean signal."""
+"""Prototypes have settled once they move by less than this share of the mean signal."""
 ON_A_PROTOTYPE = 1e-60
-"""Added to squared distances, so that a voxel on a prototype belongs wholly to it."""
+"""This is added to squared distances, so that a voxel on a prototype belongs wholly to it."""
 
 
 def fuzzy_c_means(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The prototype curves, and for each the number of voxels that belong to it most."""
+    """Return the prototype curves, and for each the number of voxels that belong to it most."""
     first_enhancement = (curves[:, 1] - curves[:, 0]) / curves[:, 0]
     curves = curves[np.lexsort([*curves.T[::-1], first_enhancement])]
     starts = np.flatnonzero(np.r_[True, np.diff(curves, axis=0).any(axis=1)])
@@ -50,7 +50,7 @@ def _squared_distances(curve: np.ndarray, prototypes: np.ndarray, out: np.ndarra
 
 @summing_kernel
 def _weighted_sums(curves: np.ndarray, repeats: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
-    """Each class's sum of curves weighted by squared membership and, in a last row, its sum of weights.
+    """Return each class's sum of curves weighted by squared membership and, in a last row, its sum of weights.
 
     Classes are columns, so that the inner loops run in vector registers.
     """

@@ -38,7 +38,7 @@ def _enhancement(signals: np.ndarray) -> np.ndarray:
 
 
 def _peak(curve: np.ndarray, times_s: Sequence[float] | None) -> tuple[float | str, ...]:
-    """The maximum after contrast, its time, the rate of the rise to it and the rate of the fall from it."""
+    """Return the maximum after contrast, its time, the rate of the rise to it and the rate of the fall from it."""
     peak, last = 1 + int(curve[1:].argmax()), len(curve) - 1
     if times_s is None:
         return curve[peak], NO_TIMES, NO_TIMES, NO_TIMES

@@ -40,4 +40,4 @@ CHICAGO_FEATURES = {
 }
 
 Values = dict[str, float | str]
-"""By code: the value, or the reason why there is none."""
+"""Each code has its value, or the reason why there is none."""

@@ -28,7 +28,7 @@ MEASURES = {
     "T13": "ClusterTendency",
     "T14": "SumSquares",
 }
-"""PyRadiomics' name for each. Its entropies are in bits, and the Chicago ones in natural units."""
+"""These are PyRadiomics' names. Its entropies are in bits, and the Chicago ones are in natural units."""
 
 
 def haralick(phases: LesionPhases) -> Values:
@@ -44,7 +44,7 @@ def haralick(phases: LesionPhases) -> Values:
 
 
 def grey_levels(phases: LesionPhases) -> np.ndarray:
-    """The lesion on a 1 mm grid, in 32 equally frequent levels from 1, with 0 outside."""
+    """Return the lesion on a 1 mm grid, in 32 equally frequent levels from 1, with 0 outside."""
     signal = image_at(phases.signals[1], phases.grid, tuple(axis.start for axis in phases.box))
     outline = image_at(phases.placed.inside, phases.grid, phases.placed.start)
     grid = _millimetre_grid(outline)
@@ -63,7 +63,7 @@ def grey_levels(phases: LesionPhases) -> np.ndarray:
 
 
 def _millimetre_grid(outline: sitk.Image) -> sitk.Image:
-    """Centred on the lesion's box, so that it does not depend on how the image is cropped or stored."""
+    """Centre a grid on the lesion's box, so that it does not depend on how the image is cropped or stored."""
     size = np.array(outline.GetSize())
     counts = np.maximum(np.rint(size * outline.GetSpacing()), 1)
     check_region_size(counts)

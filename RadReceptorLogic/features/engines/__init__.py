@@ -20,15 +20,14 @@ def check_engine(engine: str) -> None:
 
 
 def choose_engine(engine: str, plan: Plan, settings: ExtractionSettings) -> str:
-    """PyRadiomics for "auto", wherever it is installed, and for whatever the kernels do not cover."""
+    """Choose PyRadiomics for "auto", wherever it is installed, and for whatever the kernels do not cover."""
     uncovered = kernels_engine.uncovered(plan, settings)
     if (engine != "kernels" or uncovered) and pyradiomics_engine.pyradiomics():
         return "pyradiomics"
     if engine != "pyradiomics" and not uncovered:
         return "kernels"
-    cause, remedy = (
-        (f"the protocol's {uncovered}", "leave that out") if uncovered else ("this engine", "use the kernels")
-    )
+    cause = f"the protocol's {uncovered}" if uncovered else "this engine"
+    remedy = "leave that out" if uncovered else "use the kernels"
     raise InputError(
         f"PyRadiomics is needed for {cause}, but is not installed or fails to load. "
         f"Install it (`pip install pyradiomics-bhklab`, or SlicerRadiomics in Slicer), or {remedy}."

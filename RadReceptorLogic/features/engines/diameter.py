@@ -19,7 +19,7 @@ def voxel_volume_mm3(inside: np.ndarray, spacing_mm: tuple[float, ...]) -> float
 
 
 def corner_voxels(inside: np.ndarray) -> np.ndarray:
-    """The indices of voxels that end their line along every axis. The convex hull's corners are among them."""
+    """Index the voxels that end their line along every axis. The convex hull's corners are among them."""
     k, j = np.nonzero(inside.any(axis=2))
     rows = inside[k, j]
     i = np.concatenate([rows.argmax(axis=1), inside.shape[2] - 1 - rows[:, ::-1].argmax(axis=1)])
@@ -35,13 +35,13 @@ def corner_voxels(inside: np.ndarray) -> np.ndarray:
 
 
 def longest_diameter_mm(inside: np.ndarray, spacing_mm: tuple[float, ...]) -> float:
-    """Between vertices of the surface mesh, which lie on the faces of the outer voxels."""
+    """Measure between vertices of the surface mesh, which lie on the faces of the outer voxels."""
     vertices = (corner_voxels(inside).T[:, None] + _FACES[..., None]).reshape(3, -1)
     return farthest_apart_mm((vertices * np.array(spacing_mm)[:, None]).T)
 
 
 def farthest_apart_mm(points_mm: np.ndarray) -> float:
-    """The longest distance between two of the points, which are the rows."""
+    """Return the longest distance between two of the points, which are the rows."""
     points = np.ascontiguousarray(points_mm.T)
     # Hop twice to the farthest point. Both ends of a longer diameter must then lie far from any centre.
     mean = points.mean(axis=1)

@@ -22,7 +22,7 @@ from RadReceptorLogic.imaging.preparation import plain_image
 
 @cache
 def pyradiomics() -> Any:
-    """The `radiomics` module, or None where it is absent or broken."""
+    """Return the `radiomics` module, or None where it is absent or broken."""
     try:
         module = import_module("radiomics")
         module.getFeatureClasses()
@@ -63,7 +63,7 @@ def _resegmented(region: Region, settings: ExtractionSettings) -> Region:
 
 
 def _filtered(region: Region, plan: Plan, outcome: Outcome) -> Iterator[tuple[Band, np.ndarray]]:
-    """Each band on the lesion's box."""
+    """Yield each band on the lesion's box."""
     made: dict[str, np.ndarray] = {}
     for band, wanted in plan.bands.items():
         try:

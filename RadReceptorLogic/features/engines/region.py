@@ -31,14 +31,14 @@ class Region:
         return self.convert(self.volume.voxels[box])
 
     def around(self, margins: Sequence[int]) -> Box:
-        """The lesion's box, widened as far as the volume goes."""
+        """Widen the lesion's box by the margins, as far as the volume goes."""
         return tuple(
             slice(max(axis.start - margin, 0), min(axis.stop + margin, size))
             for axis, margin, size in zip(self.placed.box, margins, self.volume.voxels.shape, strict=True)
         )
 
     def within(self, box: Box) -> "Region":
-        """As if the volume ended at the box."""
+        """Return the region as it would be if the volume ended at the box."""
         corner = [axis.start for axis in box]
         to_lps = self.volume.to_lps.copy()
         to_lps[:, 3] = to_lps @ [*corner, 1]
@@ -47,7 +47,7 @@ class Region:
         return Region(volume, replace(self.placed, start=start), self.convert)
 
     def keeping(self, inside: np.ndarray) -> "Region":
-        """The same volume with only some of the voxels in the lesion's box."""
+        """Return the same volume with only some of the voxels in the lesion's box."""
         box = bounding_box(inside)
         start = tuple(first + axis.start for first, axis in zip(self.placed.start, box, strict=True))
         return replace(self, placed=replace(self.placed, inside=inside[box], start=start))
@@ -77,7 +77,7 @@ def _converting(region: Region, step: Hashable, convert: Callable[[np.ndarray], 
 
 
 def normalised(region: Region, settings: ExtractionSettings) -> Region:
-    """Z-scores against the whole image, in ITK's order of operations, which decides values on a bin edge."""
+    """Take z-scores against the whole image, in ITK's order of operations, which decides values on a bin edge."""
     mean, deviation = remembered(region.volume.memo, "statistics", lambda: _statistics(region.volume.voxels))
     if not deviation > 0:
         raise InputError("The image has one value throughout, so it cannot be normalised. Check that it is the image.")
@@ -95,7 +95,7 @@ def normalised(region: Region, settings: ExtractionSettings) -> Region:
 
 
 def _statistics(voxels: np.ndarray) -> tuple[float, float]:
-    """The mean and sample deviation of the finite voxels, read in memory order, a cache-sized piece at a time."""
+    """Return the mean and sample deviation of the finite voxels, read in memory order in cache-sized pieces."""
     forwards = np.flip(voxels, tuple(axis for axis, stride in enumerate(voxels.strides) if stride < 0)).ravel("K")
     count, sums, squares = 0, [], []
     for first in range(0, forwards.size, 1 << 16):
@@ -114,7 +114,7 @@ def _statistics(voxels: np.ndarray) -> tuple[float, float]:
 
 
 def wavelet_window(region: Region, settings: ExtractionSettings) -> tuple[Region, bool]:
-    """The lesion with all that the wavelets reach, wrapped around the volume's ends as PyRadiomics wraps it.
+    """Cut out the lesion with all that the wavelets reach, wrapped around the volume's ends as in PyRadiomics.
 
     Also says whether the window has a seam: it ends where the volume ends, and must itself be wrapped around.
     """
@@ -143,7 +143,7 @@ def wavelet_window(region: Region, settings: ExtractionSettings) -> tuple[Region
 
 
 def log_window(region: Region, band: Band, room_mm: float = 0) -> Region:
-    """The lesion with all that a Laplacian of Gaussian reaches."""
+    """Cut out the lesion with all that a Laplacian of Gaussian reaches."""
     sigmas = [band.sigma_mm / spacing for spacing in region.volume.spacing_mm]
     if any(size < max(4, math.ceil(sigma) + 1) for size, sigma in zip(region.volume.voxels.shape, sigmas, strict=True)):
         raise BandUnavailable(

@@ -15,7 +15,7 @@ SPLINE_REACH_VOXELS = 28
 """A cubic spline's coefficients depend on the whole image, but fade below rounding error at this distance."""
 TIE_VOXELS = 1e-9
 FEW_VOXELS = 200_000
-"""Fewer are resampled sooner than threads can share them out."""
+"""One thread resamples fewer voxels than this in less time than it takes to share them out."""
 
 
 def resampled(region: Region, settings: ExtractionSettings, stored: sitk.Image | None) -> Region:

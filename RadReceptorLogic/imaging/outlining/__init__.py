@@ -19,12 +19,12 @@ __all__ = ["Outliner", "outline_lesion", "outlining_image", "prepare_outline"]
 
 DEFAULT_SENSITIVITY = 0.5
 ENHANCING_REACH_MM, THRESHOLD_REACH_MM = 90, 60
-"""How far from a click a lesion may extend."""
+"""A lesion may extend this far from a click."""
 SEARCH_SPACING_MM = 2.0
 MARGIN_MM = 8
-"""Room for the outline to grow at a higher sensitivity."""
+"""This leaves room for the outline to grow at a higher sensitivity."""
 BESIDE_MM, STRAND_MM = 5, 25
-"""How far from the mass a click may lie: anywhere, and on a spicule or strand that resembles the mass."""
+"""A click may lie 5 mm beside the mass, or further on a spicule or strand that resembles the mass."""
 STRAND_LIKENESS = 0.35
 SLIDER_SPAN = 0.7
 MINIMUM_SEPARATION = 2.0
@@ -40,7 +40,7 @@ class Outliner:
     likeness: np.ndarray
 
     def outline(self, sensitivity: float = DEFAULT_SENSITIVITY) -> sitk.Image:
-        """From 0, which keeps only the most lesion-like tissue, to 1, which takes in faint margins."""
+        """Outline the lesion. Sensitivity 0 keeps only the most lesion-like tissue, and 1 takes in faint margins."""
         if not 0 <= sensitivity <= 1:
             raise InputError(f"The sensitivity must lie between 0 and 1; it is {sensitivity}.")
         outline = cropped_outline(self._body(sensitivity), self.window.image, tuple(self.window.low))
@@ -95,7 +95,7 @@ def prepare_outline(
 
 
 def outlining_image(case: Case, sequence: SequenceName) -> sitk.Image:
-    """The image on whose grid a sequence is outlined. DWI's highest b-value stands in for the ADC map too."""
+    """Return the image on whose grid a sequence is outlined. DWI's highest b-value stands in for the ADC map too."""
     if sequence == "ADC" and "DWI" in case.series:
         sequence = "DWI"
     return case.frame(sequence, 0 if sequence == "DCE" else -1)
@@ -108,7 +108,7 @@ def _was_clicked(body: np.ndarray, window: SearchBox, contrast: Contrast) -> boo
 
 
 def _separation(likeness: np.ndarray, body: np.ndarray, window: SearchBox) -> float:
-    """By how many standard deviations of its surroundings the body's upper quartile stands out."""
+    """Tell by how many standard deviations of its surroundings the body's upper quartile stands out."""
     around = likeness[surround(body, window.spacing_mm)]
     if not around.size:
         return 0.0

@@ -16,7 +16,7 @@ SURROUND_MM = 6.0
 
 
 def solid_body(voxels: np.ndarray, seed: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
-    """The mass at the seed, with its necrotic core and without the vessels that touch it."""
+    """Return the mass at the seed, with its necrotic core and without the vessels that touch it."""
     mass = _mass_at(voxels, seed, spacing_mm)
     box = bounding_box(mass)
     if mass[box].size:
@@ -26,7 +26,7 @@ def solid_body(voxels: np.ndarray, seed: np.ndarray, spacing_mm: np.ndarray) -> 
 
 
 def _mass_at(voxels: np.ndarray, seed: np.ndarray, spacing_mm: np.ndarray, fill: bool = True) -> np.ndarray:
-    """The connected part around the seed or else nearest to it, where a speck counts for less than a mass."""
+    """Return the connected part at the seed, or else the nearest. A speck counts for less than a mass."""
     labels, count = ndimage.label(voxels, CORNERS)
     if count < 2:
         return _filled(voxels) if count and fill else voxels.copy()
@@ -65,7 +65,7 @@ def _filled(part: np.ndarray) -> np.ndarray:
 
 def _without_vessels(part: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     """Keep the bulk, where the part is dense, and the fringe near it. A tube is dense nowhere."""
-    sigmas = VESSEL_SCALE_MM / spacing_mm * (np.array(part.shape) > 1)
+    sigmas = np.where(np.array(part.shape) > 1, VESSEL_SCALE_MM / spacing_mm, 0)
     density = _blurred(part, sigmas)
     return part & (_blurred(density >= min(BULK_DENSITY, SMALL_BULK_SHARE * density.max()), sigmas) > FRINGE_DENSITY)
 
@@ -75,5 +75,5 @@ def _blurred(voxels: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
 
 
 def surround(body: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
-    """The voxels outside a body but near it."""
+    """Return the voxels outside a body but near it."""
     return ndimage.maximum_filter(body, 2 * np.ceil(SURROUND_MM / spacing_mm).astype(int) + 1) & ~body

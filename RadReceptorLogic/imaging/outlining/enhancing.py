@@ -39,7 +39,7 @@ def find_enhancing(frames: Sequence[sitk.Image], search: SearchBox, limit: Searc
 
 
 def _peak(rise: np.ndarray, search: SearchBox) -> float:
-    """How strongly the lesion enhances. From a necrotic core, most straight lines pass through the rim."""
+    """Estimate how strongly the lesion enhances. From a necrotic core, most straight lines pass through the rim."""
     directions = np.array([way for way in itertools.product((-1, 0, 1), repeat=3) if any(way)], float)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True) * search.spacing_mm
     rays = search.seed[:, None, None] + directions.T[..., None] * np.arange(CORE_RADIUS_MM)
@@ -48,7 +48,7 @@ def _peak(rise: np.ndarray, search: SearchBox) -> float:
 
 
 def _prototypes(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-    """The typical curves of the surroundings and of the lesion, by two-class fuzzy c-means with fuzziness 2."""
+    """Find the typical curves of the surroundings and of the lesion, by two-class fuzzy c-means with fuzziness 2."""
     groups = [curves[:, np.linspace(0, curves.shape[1] - 1, SAMPLES).astype(int)].T for curves in (outside, inside)]
     curves, prototypes = np.concatenate(groups, dtype=float), np.mean(groups, axis=1)
     for _ in range(ROUNDS):

@@ -17,7 +17,7 @@ OFF_CLICK_WEIGHT = 0.4
 """A click on a spicule lies beside the body, which then counts for less than one under the click."""
 CLOSER_LOOK_VOXELS = 200_000
 SIZE_PREFERENCE = 0.4
-"""The power of the volume in a body's score: it makes a whole mass win over its own core."""
+"""A body's score has its volume to this power, which makes a whole mass win over its own core."""
 
 
 def find_by_threshold(frame: sitk.Image, search: SearchBox, limit: SearchBox) -> Contrast | None:
@@ -49,9 +49,11 @@ def _clearest(frame: sitk.Image, search: SearchBox, limit: SearchBox, signs: tup
 
 
 def _bodies(signal: np.ndarray, search: SearchBox, allowed: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
-    """The mass at the click under falling thresholds, until it runs out of the window."""
+    """Yield the mass at the click under falling thresholds, until it runs out of the window."""
     high, low = signal[search.near_click(NEAR_MM)].max(), np.percentile(signal, 10)
-    for level in np.linspace(high, low, LEVELS + 2)[1:-1] if high > low else ():
+    if high <= low:
+        return
+    for level in np.linspace(high, low, LEVELS + 2)[1:-1]:
         body = solid_body((signal > level) & allowed, search.seed, search.spacing_mm)
         if body[search.near_click(NEAR_MM)].any():
             if search.cuts(body):
@@ -61,7 +63,7 @@ def _bodies(signal: np.ndarray, search: SearchBox, allowed: np.ndarray) -> Itera
 
 
 def _clarity(signal: np.ndarray, body: np.ndarray, spacing_mm: np.ndarray) -> float:
-    """The signal's mean step across the body's surface, weighted by the body's roundness and size."""
+    """Score the signal's mean step across the body's surface, weighted by the body's roundness and size."""
     box = tuple(slice(max(axis.start - 1, 0), axis.stop + 1) for axis in bounding_box(body))
     steps, area_mm2 = [], 0.0
     for axis in range(3):

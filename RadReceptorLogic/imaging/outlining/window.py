@@ -31,10 +31,9 @@ class SearchBox:
 
     @property
     def seed(self) -> np.ndarray:
-        """The click as an index into this window's arrays."""
-        return np.clip(np.rint((self.click - self.low) / self.step), 0, (self.high - 1 - self.low) // self.step).astype(
-            int
-        )
+        """Return the click as an index into this window's arrays."""
+        last = (self.high - 1 - self.low) // self.step
+        return np.clip(np.rint((self.click - self.low) / self.step), 0, last).astype(int)
 
     def read(self, frame: sitk.Image) -> np.ndarray:
         if same_grid(frame, self.image):
@@ -55,7 +54,7 @@ class SearchBox:
         return replace(self, step=step)
 
     def around(self, inside: np.ndarray) -> "SearchBox":
-        """The window at full resolution that just holds some of this one's voxels."""
+        """Return the window at full resolution that just holds some of this one's voxels."""
         first, last = np.transpose([(axis.start, axis.stop - 1) for axis in bounding_box(inside)])
         return SearchBox(
             self.image, self.low + first * self.step, self.low + last * self.step + 1, self.click, np.ones(3, int)
@@ -66,14 +65,14 @@ class SearchBox:
         return tuple(map(slice, np.maximum(self.seed - reach, 0), self.seed + reach + 1))
 
     def cuts(self, inside: np.ndarray) -> bool:
-        """Whether these voxels reach a face beyond which the image goes on, or span the window along two axes."""
+        """Tell whether these voxels reach a face beyond which the image goes on, or span two of the window's axes."""
         own = self.around(inside)
         at_low, at_high = own.low == self.low, own.high + self.step > self.high
         goes_on = at_low & (self.low > 0) | at_high & (self.high < self.image.GetSize()[::-1])
         return bool(goes_on.any() or (at_low & at_high).sum() >= 2)
 
     def covered_by(self, other: "SearchBox") -> np.ndarray:
-        """Which of this window's voxels lie in another."""
+        """Mark those of this window's voxels that lie in another."""
         inside = np.ones((1, 1, 1), bool)
         for axis, indices in enumerate(np.ix_(*map(np.arange, self.low, self.high, self.step))):
             inside = inside & (other.low[axis] <= indices) & (indices < other.high[axis])
@@ -96,7 +95,7 @@ class Contrast:
 
 
 def window_at(image: sitk.Image, point_lps_mm: Point) -> SearchBox:
-    """The one voxel under a click."""
+    """Return the one voxel under a click."""
     click = np.rint(_indices(image, [point_lps_mm])[0])
     if ((click < 0) | (click >= image.GetSize()[::-1])).any():
         raise InputError("The point lies outside the image. Click inside the lesion, or check that it is given in LPS.")
@@ -105,19 +104,17 @@ def window_at(image: sitk.Image, point_lps_mm: Point) -> SearchBox:
 
 
 def window_of_box(image: sitk.Image, corners_lps_mm: Sequence[Point]) -> SearchBox:
-    """The voxels between two opposite corners. A box drawn in one slice is made as deep as twice its longer side."""
+    """Return the voxels between two corners. A box drawn in one slice is made twice as deep as its longer side."""
     if len(corners_lps_mm) != 2 or any(len(corner) != 3 for corner in corners_lps_mm):
         raise InputError("A box is two opposite corners of three coordinates each. Give them in LPS millimetres.")
     size, spacing_mm = np.array(image.GetSize()[::-1]), np.array(image.GetSpacing()[::-1])
     sides_mm = np.abs(np.subtract(*_indices(image, corners_lps_mm))) * spacing_mm
     corners = _indices(image, list(itertools.product(*zip(*corners_lps_mm, strict=True))))
     low, high = corners.min(axis=0), corners.max(axis=0)
-    depth = (sides_mm < spacing_mm) * sides_mm.max() / spacing_mm
+    depth = np.where(sides_mm < spacing_mm, sides_mm.max() / spacing_mm, 0)
     click = np.clip(np.rint((low + high) / 2), 0, size - 1).astype(int)
-    low, high = (
-        np.clip(np.rint(low - depth), 0, size).astype(int),
-        np.clip(np.rint(high + depth) + 1, 0, size).astype(int),
-    )
+    low = np.clip(np.rint(low - depth), 0, size).astype(int)
+    high = np.clip(np.rint(high + depth) + 1, 0, size).astype(int)
     if (high <= low).any():
         raise InputError("The box lies outside the image. Draw it around the lesion, or check that it is given in LPS.")
     return SearchBox(image, low, high, click, np.ones(3, int))

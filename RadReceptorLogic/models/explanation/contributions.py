@@ -13,7 +13,7 @@ ROWS_AT_ONCE = 256
 
 
 def contributions(model: Model, raw: np.ndarray, normalised: np.ndarray) -> list[Contribution]:
-    """One for each of the classifier's inputs, or for each axis of a nomogram; the largest first."""
+    """List one contribution for each of the classifier's inputs, or for each axis of a nomogram, largest first."""
     effects, used = _effects(model, normalised), model.classifier_inputs
     columns = np.array(model.columns)[used].tolist()
     found = [

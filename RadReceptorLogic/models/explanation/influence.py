@@ -11,7 +11,7 @@ from RadReceptorLogic.features.clinical_form import case_of
 from RadReceptorLogic.features.measure import measure
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion
-from RadReceptorLogic.imaging.geometry import Placement, cropped_outline, image_at, index_to_lps, place
+from RadReceptorLogic.imaging.geometry import cropped_outline, image_at, outline_points_mm, place
 from RadReceptorLogic.models.model import load_model
 from RadReceptorLogic.models.prediction.measuring import MeasuringPlan
 from RadReceptorLogic.models.prediction.objections import case_objection
@@ -28,7 +28,7 @@ MOST_CLUSTERED_VOXELS = 5000
 def influence_map(
     case: Case, lesion: Lesion, model: Model | PathLike, progress: Progress = silent, site: str | None = None
 ) -> sitk.Image:
-    """In each subregion, the score with it less the score without it; NaN outside the lesion.
+    """Map how far the score falls when each subregion is left out. The map is NaN outside the lesion.
 
     A positive value pushes towards the target's positive class. Size, shape and clinical inputs keep their values,
     since any missing part would change them.
@@ -36,10 +36,9 @@ def influence_map(
     model = model if isinstance(model, Model) else load_model(model)
     case = case_of(case, lesion)
     whole = _whole_lesion(case, lesion, model, site)
-    outline = _Voxels(lesion.outline)
-    centres = _subregion_centres(outline.points_mm)
-    outline.divide(centres)
-    own = {sequence: _Voxels(image).divide(centres) for sequence, image in lesion.own_outlines.items()}
+    centres = _subregion_centres(outline_points_mm(lesion.outline))
+    outline = _Subregions(lesion.outline, centres)
+    own = {sequence: _Subregions(image, centres) for sequence, image in lesion.own_outlines.items()}
 
     without = np.tile(whole, (len(centres), 1))
     for index, row in enumerate(without):
@@ -51,20 +50,14 @@ def influence_map(
     return outline.painted(change)
 
 
-class _Voxels:
+class _Subregions:
     """An outline's voxels, each belonging to the subregion with the nearest centre."""
 
-    def __init__(self, outline: sitk.Image) -> None:
-        self._outline = outline
-        self._placed: Placement = place(outline, outline)
-        to_lps = index_to_lps(outline)
-        self.points_mm = (np.argwhere(self._placed.inside) + self._placed.start) @ to_lps[:3, :3].T + to_lps[:3, 3]
+    def __init__(self, outline: sitk.Image, centres: np.ndarray) -> None:
+        self._outline, self._placed = outline, place(outline, outline)
         self._subregions = np.full(self._placed.inside.shape, -1)
-
-    def divide(self, centres: np.ndarray) -> "_Voxels":
-        if len(self.points_mm):
-            self._subregions[self._placed.inside] = vq(self.points_mm, centres)[0]
-        return self
+        if self._placed.inside.size:
+            self._subregions[self._placed.inside] = vq(outline_points_mm(outline), centres)[0]
 
     def without(self, subregion: int) -> sitk.Image:
         return cropped_outline(self._placed.inside & (self._subregions != subregion), self._outline, self._placed.start)
@@ -88,7 +81,7 @@ def _whole_lesion(case: Case, lesion: Lesion, model: Model, site: str | None) ->
 
 
 def _subregion_centres(points_mm: np.ndarray) -> np.ndarray:
-    """Of compact subregions of about equal size."""
+    """Find the centres of compact subregions of about equal size."""
     count = min(len(points_mm) // FEWEST_VOXELS_A_SUBREGION, MOST_SUBREGIONS)
     if count < FEWEST_SUBREGIONS:
         raise InputError(

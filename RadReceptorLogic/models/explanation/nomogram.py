@@ -29,13 +29,13 @@ def log_odds_a_point(model: Model) -> float:
 
 
 def axis_sums(model: Model, normalised: np.ndarray) -> np.ndarray:
-    """Each axis' log odds: a row a case, a column an axis."""
+    """Return the log odds, with a row for each case and a column for each axis."""
     terms = _terms(model, normalised)
     return np.column_stack([terms[:, axis.terms].sum(axis=1) for axis in model.nomogram])
 
 
 def points(model: Model, normalised: np.ndarray) -> np.ndarray:
-    """Each axis' points: a row a case, a column an axis."""
+    """Return the points, with a row for each case and a column for each axis."""
     return (axis_sums(model, normalised) - [axis.lowest for axis in model.nomogram]) / log_odds_a_point(model)
 
 

@@ -43,7 +43,7 @@ def check_stability(
 
 
 def estimate_icc(perturbed: np.ndarray, read: np.ndarray, training_sd: np.ndarray) -> np.ndarray:
-    """Variance between patients over itself plus that between outlines. The first row of `read` is the drawn outline.
+    """Estimate the share of variance that lies between patients. The first row of `read` is the drawn outline.
 
     Perturbed values are measured from the drawn one, not from their own mean: a feature that any change of the outline
     moves the same way is not stable. Readers count where they differ more, so that perturbations cannot outvote them.

@@ -22,7 +22,7 @@ def case_line(case: CaseReference) -> str:
 
 
 def category(prediction: Prediction) -> str:
-    """The prediction's entry in the legend."""
+    """Name the prediction's entry in the legend."""
     stability, status = prediction["stability"], prediction["status"]
     if status == "withheld":
         return "Withheld"
@@ -36,7 +36,7 @@ def category(prediction: Prediction) -> str:
 
 
 def key_for(predictions: list[Prediction]) -> dict[str, str]:
-    """The legend for some predictions of one model: its whole scale, and whatever else occurs."""
+    """Make the legend for one model's predictions, from its whole scale and whatever else occurs."""
     statuses, present = {one["status"] for one in predictions}, set(map(category, predictions))
     scale = (CALLS if "call" in statuses else {}) | (TENDENCIES if "tendency" in statuses else {})
     if "score" in statuses:
@@ -45,7 +45,7 @@ def key_for(predictions: list[Prediction]) -> dict[str, str]:
 
 
 def overlay_text(prediction: Prediction, lesion_name: str = "", preview: bool = False, width: int = 0) -> str:
-    """A few short lines: the prediction, its validation, and whether it is a preview or synthetic."""
+    """Word the prediction and its validation in a few short lines, and say whether it is a preview or synthetic."""
     auc, interval = prediction["auc"], prediction["auc_interval"]
     validation = "not validated" if auc is None else f"AUC {auc:.2f}"
     if auc is not None and interval:
@@ -58,5 +58,5 @@ def overlay_text(prediction: Prediction, lesion_name: str = "", preview: bool = 
 
 
 def shown_prediction(predictions: list[Prediction], model: str | None = None) -> Prediction | None:
-    """The one that colours a lesion: the given model's, or else the first that is not withheld."""
+    """Choose the prediction that colours a lesion: the given model's, or else the first that is not withheld."""
     return min(predictions, key=lambda one: (one["model"] != model, one["status"] == "withheld"), default=None)

@@ -20,6 +20,8 @@ class _Wanted:
 
 @dataclass(frozen=True)
 class Measured:
+    """What a `MeasuringPlan` found."""
+
     results: list[tuple[_Wanted, Measurement]]
 
     def of(self, source: Source) -> Measurement:
@@ -29,13 +31,14 @@ class Measured:
         return {key: self.of(model.sources[key]) for key in model.names_by_source()}
 
     def columns(self) -> dict[str, float | None]:
-        """Every feature as ``key.name``. One that recurs under other settings is numbered: ``key.name (2)``."""
+        """Name every feature ``key.name``. One that recurs under other settings becomes ``key.name (2)``."""
         columns: dict[str, float | None] = {}
         for request, measurement in self.results:
             for name in request.names:
                 column, number = f"{request.key}.{name}", 1
                 while column in columns:
-                    column = f"{request.key}.{name} ({(number := number + 1)})"
+                    number += 1
+                    column = f"{request.key}.{name} ({number})"
                 columns[column] = measurement.values.get(name)
         return columns
 
@@ -47,13 +50,16 @@ class Measured:
 
 
 class MeasuringPlan:
+    """The features to measure, gathered by source."""
+
     def __init__(self) -> None:
         self._requests: list[_Wanted] = []
 
     def add(self, key: str, source: Source, names: Iterable[str]) -> None:
         request = next((request for request in self._requests if request.source == source), None)
         if request is None:
-            self._requests.append(request := _Wanted(key, source))
+            request = _Wanted(key, source)
+            self._requests.append(request)
         request.names.update(dict.fromkeys(names))
 
     def add_model(self, model: Model) -> None:

@@ -18,7 +18,7 @@ KIND_WORDS = {"tumour": "tumour", "node": "lymph node"}
 
 
 def model_objection(model: Model) -> Objection | None:
-    """Why the model gives no prediction for any case."""
+    """Say why the model gives no prediction for any case."""
     if status_of(model) != "withheld":
         return None
     if model.normaliser is None:
@@ -38,7 +38,7 @@ def model_objection(model: Model) -> Objection | None:
 
 
 def case_objection(model: Model, case: Case, lesion: Lesion, site: str | None = None) -> Objection | None:
-    """Why the model is not to be applied to this lesion, as far as that is known before measuring."""
+    """Say why the model is not to be applied to this lesion, as far as that is known before measuring."""
     if model.synthetic and not case.synthetic:
         return Objection("for phantoms only", "The model was fitted on generated images. Use one made for patients.")
     if lesion.kind != model.population.lesion_kind:
@@ -64,7 +64,7 @@ def case_objection(model: Model, case: Case, lesion: Lesion, site: str | None = 
 
 
 def input_objection(model: Model, measurements: Mapping[str, Measurement]) -> Objection | None:
-    """The first input that is missing or degenerate. `measurements` go by the keys of the model's sources."""
+    """Object to the first input that is missing or degenerate. `measurements` go by the keys of the model's sources."""
     for item in model.inputs:
         measurement = measurements[item.source]
         if item.name in measurement.degenerate:
@@ -90,7 +90,7 @@ def range_objection(model: Model, raw: np.ndarray, site: str | None = None) -> O
 
 
 def training_distances(model: Model, matrix: np.ndarray, site: Sites = None) -> np.ndarray:
-    """Each value's distance from the training mean, in standard deviations on its own scale; 0 where it is missing.
+    """Return each value's distance from the training mean, in standard deviations on its own scale.
 
     A yes-or-no answer is never out of range, however rare. Inputs that serve whitening alone count through the whitened
     values that the classifier takes, whose training deviation is 1.

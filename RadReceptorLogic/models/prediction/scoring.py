@@ -10,7 +10,7 @@ from RadReceptorLogic.models.explanation.contributions import contributions
 from RadReceptorLogic.models.prediction.objections import input_objection, range_objection
 from RadReceptorLogic.models.prediction.result import Prediction
 from RadReceptorLogic.models.prediction.verdict import verdict
-from RadReceptorLogic.models.prediction.wording import Objection, validation_line, verdict_wording, withheld_wording
+from RadReceptorLogic.models.prediction.wording import Objection, validation_line, verdict_wording
 from RadReceptorLogic.models.schema import Model
 
 NO_SCORE = Objection("model failed", "The model gives no number for these values. Train it again.")
@@ -31,23 +31,28 @@ def predict(model: Model, measurements: Mapping[str, Measurement], site: str | N
         return withheld(model, NO_SCORE)
 
     found = verdict(model, score)
-    prediction = withheld(model, NO_SCORE)
-    prediction["short"], prediction["headline"], prediction["detail"] = verdict_wording(
-        model, model.validation, found, score
-    )
-    prediction["status"], prediction["level"], prediction["rate"] = found.status, found.level, found.rate
-    prediction["rate_interval"] = list(found.rate_interval) if found.rate_interval else None
-    prediction["score"], prediction["contributions"] = score, leading
-    return prediction
+    wording = verdict_wording(model, model.validation, found, score)
+    return withheld(model, NO_SCORE) | {
+        "status": found.status,
+        "level": found.level,
+        "short": wording.short,
+        "headline": wording.headline,
+        "detail": wording.detail,
+        "rate": found.rate,
+        "rate_interval": list(found.rate_interval) if found.rate_interval else None,
+        "score": score,
+        "contributions": leading,
+    }
 
 
 def raw_inputs(model: Model, measurements: Mapping[str, Measurement]) -> np.ndarray:
-    """The model's inputs in order, with NaN where one is missing."""
+    """List the model's inputs in order, with NaN where one is missing."""
     return np.array([measurements[item.source].values.get(item.name, np.nan) for item in model.inputs], float)
 
 
 def withheld(model: Model, objection: Objection) -> Prediction:
-    wording, record = withheld_wording(model, objection), model.validation
+    """Make a prediction that holds the model's validation, and the objection in place of a score."""
+    record = model.validation
     return Prediction(
         model=model.name,
         model_digest=model_digest(model),
@@ -55,9 +60,9 @@ def withheld(model: Model, objection: Objection) -> Prediction:
         target=model.target.name,
         status="withheld",
         level=None,
-        short=wording.short,
-        headline=wording.headline,
-        detail=wording.detail,
+        short=f"{model.target.name} withheld: {objection.cause}",
+        headline=f"Withheld: {objection.cause}",
+        detail=objection.detail,
         rate=None,
         rate_interval=None,
         score=None,
@@ -79,7 +84,7 @@ def model_digest(model: Model) -> str:
 
 
 def uses_texture(model: Model) -> bool:
-    """Whether the classifier takes anything from the signal inside the lesion, rather than from its outline alone."""
+    """Tell whether the classifier takes anything from the signal inside the lesion, beside its outline."""
     return any(reads_signal(model, position) for position in model.classifier_inputs)
 
 

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from RadReceptorLogic.models.prediction.result import Prediction
 
+TARGETS = ("ER", "PR", "HER2", "Ki67", "HR", "TN")
+
 
 def st_gallen_subtype(biopsy: Mapping[str, bool], predictions: Iterable[Prediction] = ()) -> str | None:
-    """The subtype and what it rests on. A biopsy overrules a call; a tendency or unstable call does not count."""
-    known = [(target, result) for target, result in biopsy.items() if target in _results(True, True, True, True)]
+    """Name the subtype and what it rests on. A biopsy overrules a call, and only stable calls count."""
+    known = [(target, result) for target, result in biopsy.items() if target in TARGETS]
     if subtype := _only_subtype(known):
         return f"{subtype} (by biopsy)"
     possible = list(_states(known))
@@ -31,7 +33,7 @@ def _only_subtype(facts: list[tuple[str, bool]]) -> str | None:
 
 
 def _states(facts: list[tuple[str, bool]]) -> Iterator[dict[str, bool]]:
-    """Every set of results that agrees with the facts."""
+    """Yield every set of results that agrees with the facts."""
     states = itertools.starmap(_results, itertools.product((False, True), repeat=4))
     return (state for state in states if all(state[target] == result for target, result in facts))
 

@@ -14,7 +14,7 @@ class Verdict(NamedTuple):
 
 
 def status_of(model: Model) -> Status:
-    """The most that the model may say about any case."""
+    """Return the most that the model may say about any case."""
     record = model.validation
     if record is None or model.normaliser is None or not model.stable or not record.beats_chance:
         return "withheld"

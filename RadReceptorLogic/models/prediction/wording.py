@@ -18,13 +18,15 @@ class Objection(NamedTuple):
     """Why a prediction is withheld."""
 
     cause: str
-    """Two or three words."""
+    """The overlay shows these two or three words."""
     detail: str
 
 
 def percent(share: float) -> str:
-    """Rounding never claims certainty."""
-    return "under 1%" if 0 < share < 0.005 else "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
+    """Word a share as a percentage, without rounding it to certainty."""
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def in_sentence(label: str) -> str:
@@ -51,20 +53,14 @@ def validation_line(model: Model) -> str:
     return f"Synthetic. {line}" if model.synthetic else line
 
 
-def withheld_wording(model: Model, objection: Objection) -> Wording:
-    return Wording(f"{model.target.name} withheld: {objection.cause}", f"Withheld: {objection.cause}", objection.detail)
-
-
 def verdict_wording(model: Model, record: Validation, verdict: Verdict, score: float) -> Wording:
     positive, base_rate = model.target.positive, percent(record.base_rate)
     if verdict.status == "call":
         chance = percent(min(max(score, 1e-3), 1 - 1e-3))
-        call = (
-            f"{positive} ({chance})" if verdict.level == "above" else f"{model.target.negative} ({positive} {chance})"
-        )
+        call = positive if verdict.level == "above" else model.target.negative
         return Wording(
-            call,
-            f"Call: {positive if verdict.level == 'above' else model.target.negative}",
+            f"{call} ({chance})" if verdict.level == "above" else f"{call} ({positive} {chance})",
+            f"Call: {call}",
             f"{positive} has a probability of {chance} (base rate {base_rate}), called from {model.threshold:.0%}. "
             f"Sensitivity {record.sensitivity:.0%}, specificity {record.specificity:.0%}.",
         )

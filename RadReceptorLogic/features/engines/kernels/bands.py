@@ -16,7 +16,7 @@ from RadReceptorLogic.features.protocol import Band, Plan
 
 
 def band_tasks(region: Region, plan: Plan, outcome: Outcome) -> list[Callable[[], None]]:
-    """One task a band, which adds its features to the outcome."""
+    """Make one task for each band, which adds that band's features to the outcome."""
     reader, voxel_mm3 = BandReader(region, list(plan.bands)), math.prod(region.volume.spacing_mm)
     planes = {band.settings.texture_axes for band in plan.bands}
     lattices = {axes: Lattice(region.placed.inside, axes) for axes in planes}

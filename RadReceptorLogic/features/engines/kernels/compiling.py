@@ -12,7 +12,7 @@ import numpy as np
 from numba.core import event
 
 Record = Any
-"""One element of a structured array, whose fields a kernel sets by name. They start at 0."""
+"""A record is one element of a structured array. Its fields start at 0, and a kernel sets them by name."""
 
 
 def kernel(function: Callable[..., Any], fastmath: set[str] | bool = False) -> Callable[..., Any]:
@@ -25,7 +25,7 @@ def kernel(function: Callable[..., Any], fastmath: set[str] | bool = False) -> C
 
 
 def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel whose sums may be reordered, so that they run in vector registers."""
+    """Compile a kernel whose sums may be reordered, so that they run in vector registers."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 
@@ -34,7 +34,7 @@ def record_type(names: Sequence[str]) -> np.dtype:
 
 
 def averaged(records: np.ndarray, names: Sequence[str]) -> dict[str, float]:
-    """Each field's mean over the records, of which there is usually one a direction."""
+    """Average each field over the records, of which there is usually one for each direction."""
     if len(records) < 2:
         return dict(zip(names, records.item(), strict=True)) if len(records) else {}
     sums = np.add.reduce(records.view(float).reshape(len(records), -1))
@@ -50,7 +50,7 @@ class _FirstCompilation(event.Listener):
             logging.getLogger(__name__).warning("Compiling the feature kernels. This takes a few seconds, once.")
 
     def on_end(self, ended: event.Event) -> None:
-        """Nothing to say."""
+        """Do nothing; numba requires this method of every listener."""
 
 
 event.register("numba:compile", _FirstCompilation())

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
 
 from RadReceptorLogic.features.engines.diameter import longest_diameter_mm, only_sizes, voxel_volume_mm3
@@ -17,7 +17,7 @@ _FIXED_SETTINGS = {"distances": (1,), "symmetricalGLCM": True, "weightingNorm": 
 
 
 def uncovered(plan: Plan, settings: ExtractionSettings) -> str | None:
-    """The first thing in a plan that the kernels cannot do."""
+    """Name the first thing in a plan that the kernels cannot do."""
     if settings.resegmentRange:
         return "resegmentRange"
     if "shape2D" in plan.shape:
@@ -73,14 +73,15 @@ def _run(tasks: list[Callable[[], None]]) -> None:
     finally:
         tasks.clear()  # After a failure, this stops the helpers.
         # They read the caller's image, so none may outlive the call.
-        failures = [helper.exception() for helper in helpers if not helper.cancel()]
-    for failure in filter(None, failures):
-        raise failure
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
 
 
 @cache
 def _pool(process_id: int, threads: int) -> ThreadPoolExecutor:
-    """Kept, since starting a thread takes a tenth of a small lesion's time. A forked process needs its own."""
+    """Keep one pool in each process, since starting a thread takes a tenth of a small lesion's time."""
     return ThreadPoolExecutor(threads)
 
 

@@ -34,7 +34,7 @@ class BandReader:
         return (_laplacian(self._region, band) if band.sigma_mm else self._region.read(box))[self._region.placed.inside]
 
     def _wavelet_over_seam(self, band: Band) -> np.ndarray:
-        """For a lesion at the image's end. Slower, but rounds as PyWavelets does there."""
+        """Filter a lesion at the image's end. This is slower, but rounds as PyWavelets does there."""
         voxels = self._window
         for letters in band.passes:
             for letter, axis in zip(letters, band.settings.texture_axes, strict=True):
@@ -53,7 +53,7 @@ class BandReader:
 
 @cache
 def _taps(wavelet: str, number_type: np.dtype) -> tuple[tuple, tuple]:
-    """Low and high pass. From an impulse response: PyWavelets' single-precision taps are not its doubles rounded."""
+    """Read the low and high pass off an impulse response, as PyWavelets' float32 taps are not its doubles rounded."""
     length = pywt.Wavelet(wavelet).dec_len
     impulse = np.zeros(length, number_type)
     impulse[length // 2] = 1
@@ -92,7 +92,7 @@ def _filter(
 
 @kernel
 def _weighted_sum(source: np.ndarray, first: np.uint64, stride: np.uint64, taps: tuple) -> float:
-    """In PyWavelets' order and precision."""
+    """Sum in PyWavelets' order and precision."""
     last = len(taps) - 1
     total = taps[0] * source[first + np.uint64(last) * stride]
     for n in range(1, last + 1):
@@ -101,7 +101,7 @@ def _weighted_sum(source: np.ndarray, first: np.uint64, stride: np.uint64, taps:
 
 
 def _laplacian(region: Region, band: Band) -> np.ndarray:
-    """ITK's filter on the lesion's box. It is kept with room to spare, which serves similar outlines too."""
+    """Apply ITK's filter to the lesion's box. The result is kept with room to spare, for similar outlines."""
     kept: list[tuple[Box, np.ndarray]] = remembered(region.volume.memo, ("LoG", band.sigma_mm), list)
     if not any(_contains(box, region.placed.box) for box, _ in kept):
         room = [math.ceil(LOG_ROOM_MM / spacing) for spacing in region.volume.spacing_mm]

@@ -14,7 +14,7 @@ _EPSILON = 2.0**-52
 
 
 def summed_features(levels: np.ndarray) -> dict[str, float]:
-    """The features of one matrix that sums 13 directions, for a 3D array with 0 outside and levels from 1 inside.
+    """Measure one matrix that sums 13 directions, for a 3D array with 0 outside and levels from 1 inside.
 
     Empty if no two voxels touch. Entropies are in bits.
     """
@@ -98,7 +98,7 @@ def _formulas(pairs: np.ndarray, f: Record) -> np.ndarray:
 
 @kernel
 def _summary(p: np.ndarray) -> tuple[float, float, float]:
-    """The mean, variance and entropy of a distribution over 0, 1, 2 and so on."""
+    """Return the mean, variance and entropy of a distribution over 0, 1, 2 and so on."""
     mean = variance = entropy = 0.0
     for k in range(len(p)):
         mean += k * p[k]
@@ -111,7 +111,7 @@ def _summary(p: np.ndarray) -> tuple[float, float, float]:
 
 @summing_kernel
 def _maximal_correlation(pairs: np.ndarray, marginal: np.ndarray) -> float:
-    """The second largest absolute eigenvalue of p(i, j) / sqrt(p(i) p(j)).
+    """Return the second largest absolute eigenvalue of p(i, j) / sqrt(p(i) p(j)).
 
     The largest is 1, with the eigenvector sqrt(p(i)), and is subtracted. PyRadiomics' guard against division by zero
     shows in the sixth digit for rare levels of large lesions, so it is kept.
@@ -137,7 +137,7 @@ def _maximal_correlation(pairs: np.ndarray, marginal: np.ndarray) -> float:
 
 @summing_kernel
 def _largest_absolute_eigenvalue(matrix: np.ndarray, size: int) -> float:
-    """Lanczos' method on the square of a symmetric matrix.
+    """Run Lanczos' method on the square of a symmetric matrix.
 
     It goes on well after the estimate stands still, since a slightly larger eigenvalue can be slow to show.
     """
@@ -174,7 +174,7 @@ def _squared_length(vector: np.ndarray) -> float:
 
 @summing_kernel
 def _multiply(matrix: np.ndarray, size: int, vector: np.ndarray, product: np.ndarray) -> None:
-    """Four rows at a time, which share each load of the vector."""
+    """Multiply four rows at a time, which share each load of the vector."""
     for block in range((size + 3) // 4):
         i, a, b, c, d = 4 * block, 0.0, 0.0, 0.0, 0.0
         for j in range(len(vector)):
@@ -187,7 +187,7 @@ def _multiply(matrix: np.ndarray, size: int, vector: np.ndarray, product: np.nda
 
 @kernel
 def _largest_tridiagonal_eigenvalue(diagonal: np.ndarray, beside: np.ndarray, size: int) -> float:
-    """Laguerre's method on the characteristic polynomial, which from above its roots falls straight to the largest."""
+    """Run Laguerre's method on the characteristic polynomial. From above the roots, it falls to the largest."""
     x = 0.0
     for i in range(size):
         x = max(x, (diagonal[i] + beside[i] + (beside[i - 1] if i else 0.0)) * (1 + 1e-9))
@@ -212,7 +212,7 @@ def _largest_tridiagonal_eigenvalue(diagonal: np.ndarray, beside: np.ndarray, si
 
 @kernel
 def _residual(diagonal: np.ndarray, beside: np.ndarray, size: int, eigenvalue: float) -> float:
-    """How far Lanczos' vector is from an eigenvector, from the tridiagonal matrix's eigenvector, built from its end."""
+    """Estimate how far Lanczos' vector is from an eigenvector, by building the tridiagonal matrix's from its end."""
     later, here, squares = 0.0, 1.0, 1.0
     for i in range(size - 1, 0, -1):
         later, here = here, ((eigenvalue - diagonal[i]) * here - beside[i] * later) / beside[i - 1]

@@ -23,11 +23,11 @@ class Lattice:
         )
         touching = int(np.bitwise_or.reduce(alike_before))
         self.pair_steps = self.steps[[n for n in range(len(directions)) if touching >> n & 1]]
-        """The steps at which two voxels touch. GLCM features are averaged over these."""
+        """Two voxels touch at these steps. GLCM features are averaged over these."""
         self.run_directions = np.array(
             [n for n in range(len(directions)) if touching >> n & 1 or _shares_a_line(inside, directions[n])], np.uint32
         )
-        """The directions in which a line meets two voxels. GLRLM features are averaged over these."""
+        """A line meets two voxels in these directions. GLRLM features are averaged over these."""
 
 
 def with_border(inside: np.ndarray) -> np.ndarray:
@@ -38,7 +38,7 @@ def with_border(inside: np.ndarray) -> np.ndarray:
 
 @cache
 def _directions(axes: tuple[int, ...]) -> np.ndarray:
-    """One of each pair of opposite directions: 13 in a volume, 4 in a plane."""
+    """List one of each pair of opposite directions: 13 in a volume, 4 in a plane."""
     moves = itertools.product(*[(-1, 0, 1) if axis in axes else (0,) for axis in range(3)])
     return np.array([move for move in moves if move > (0, 0, 0)])
 
@@ -53,7 +53,7 @@ def _shares_a_line(inside: np.ndarray, direction: np.ndarray) -> bool:
 
 @cache
 def _zone_links(axes: tuple[int, ...]) -> np.ndarray:
-    """For each set of a voxel's earlier neighbours, as bits: one direction for each group of them that touch.
+    """For each set of a voxel's earlier neighbours, given as bits, list one direction for each group that touches.
 
     The rest of a group is in the same zone already. A row ends with 13, which stands for no direction.
     """
@@ -77,7 +77,7 @@ def _zone_links(axes: tuple[int, ...]) -> np.ndarray:
 def neighbourhoods(
     grid: np.ndarray, voxels: np.ndarray, steps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each voxel: the earlier neighbours at its level, a bit a direction; the number of all neighbours at its
+    """Find for each voxel the earlier neighbours at its level, a bit a direction; the number of all neighbours at its
     level; and the sum of all neighbours' levels.
 
     Sweeps whole stretches of the grid, gaps included, since that runs in vector registers.
@@ -109,7 +109,7 @@ def neighbourhoods(
 def fill_levels(
     values: np.ndarray, edges: np.ndarray, voxels: np.ndarray, grid: np.ndarray, least_top: int
 ) -> np.ndarray:
-    """Write each value's level, the number of edges up to it. Returns the voxel counts up to the highest level."""
+    """Write each value's level, the number of edges up to it. Return the voxel counts up to the highest level."""
     per_unit, last = 1 / (edges[1] - edges[0]), len(edges) - 1
     histogram = np.zeros(len(edges) + 1, np.uint32)
     for n in range(len(values)):

@@ -27,7 +27,7 @@ def features(inside: np.ndarray, spacing_mm: tuple[float, ...], wanted: Collecti
 
 @cache
 def _cube_cases() -> tuple[np.ndarray, np.ndarray]:
-    """For each case, its triangles' outward area vectors, and the volume that they span with the cube's corner."""
+    """Return for each case its triangles' outward area vectors, and the volume they span with the cube's corner."""
     cases = json.loads(resource("Meshes", "marching-cubes.json").read_bytes())["cases"]
     corners = np.zeros((256, 5, 3, 3))
     for case, triangles in enumerate(cases):
@@ -64,7 +64,7 @@ def _axis_features(bordered: np.ndarray, spacing_mm: tuple[float, ...]) -> dict[
 
 @kernel
 def _cubes_by_case(inside: np.ndarray) -> np.ndarray:
-    """For each case, the sums of its cubes' k, j and i, and their number."""
+    """Return for each case the sums of its cubes' k, j and i, and their number."""
     cubes, cases = np.zeros((256, 4), np.int64), np.zeros(inside.shape[2] - 1, np.uint8)
     for k in range(inside.shape[0] - 1):
         for j in range(inside.shape[1] - 1):
@@ -86,7 +86,7 @@ def _cubes_by_case(inside: np.ndarray) -> np.ndarray:
 
 @kernel
 def _index_covariance(inside: np.ndarray) -> np.ndarray:
-    """From sums of whole numbers, so that a flat lesion has a least axis of exactly 0."""
+    """Compute the axes from sums of whole numbers, so that a flat lesion has a least axis of exactly 0."""
     moments = np.zeros((4, 4))
     for k in range(inside.shape[0]):
         for j in range(inside.shape[1]):
@@ -112,7 +112,7 @@ def _index_covariance(inside: np.ndarray) -> np.ndarray:
 
 @kernel
 def _longest_in_planes(inside: np.ndarray, row_mm: float, column_mm: float) -> float:
-    """The longest distance between two mesh vertices that lie in one plane of voxels, or halfway between two planes.
+    """Find the longest distance between two mesh vertices in one plane of voxels, or halfway between two planes.
 
     A vertex lies halfway between each two neighbours that differ. Only the first and last of each row can be farthest.
     """

@@ -98,7 +98,7 @@ def measure_zones(
     spare: np.ndarray,
     f: Record,
 ) -> None:
-    """Union-find on the voxels' numbers, in which a parent always comes before its child."""
+    """Run union-find on the voxels' numbers, in which a parent always comes before its child."""
     number_at, parent, descendants = spare[0], spare[1], spare[2, : len(voxels)]
     back = np.zeros(14, np.uint32)
     for direction, step in enumerate(steps):

@@ -37,7 +37,7 @@ def texture_features(
     voxel_mm3: float,
     least_top: int = 1,
 ) -> dict[str, float]:
-    """The wanted features by their full names, NaN where undefined.
+    """Return the wanted features by their full names, with NaN for those that are undefined.
 
     `ordered` is `values` sorted, for first order. `least_top` is the lesion's highest level, when this is a part of it.
     """
@@ -46,10 +46,8 @@ def texture_features(
     mean = float(np.add.reduce(values)) / len(values) if "firstorder" in wanted else 0.0
     job = np.array([(mean, shift, voxel_mm3, least_top, 0)], _JOB)
     directions = {"glcm": len(lattice.pair_steps), "glrlm": len(lattice.run_directions)}
-    records = {
-        family: np.zeros(directions.get(family, 1) * (family in wanted), record)
-        for family, (record, _) in _FAMILIES.items()
-    }
+    counts = {family: directions.get(family, 1) for family in wanted}
+    records = {family: np.zeros(counts.get(family, 0), record) for family, (record, _) in _FAMILIES.items()}
     steps = lattice.steps, lattice.pair_steps.reshape(-1, 1), lattice.run_directions, lattice.zone_links
     grid, spare = np.zeros(lattice.size, np.uint16), np.empty((3, lattice.size), np.uint32)
     layout = grid, spare, lattice.longest_run, lattice.voxels, lattice.neighbour_counts
