@@ -1,4 +1,4 @@
-"""A case's predictions and kinetics as text for a terminal."""
+"""A case's predictions, features and kinetics as text for a terminal."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,6 +8,8 @@ from RadReceptorLogic.models.prediction.appearance import case_line
 from RadReceptorLogic.models.prediction.result import CaseResult, Contribution, LesionResult, Prediction
 
 if TYPE_CHECKING:
+    from RadReceptorLogic.imaging.identity import CaseReference
+    from RadReceptorLogic.jobs.extraction import Features
     from RadReceptorLogic.jobs.kinetics import LesionKinetics
 
 WIDTH = 110
@@ -44,6 +46,15 @@ def kinetics_text(results: list["LesionKinetics"], labels: Mapping[str, str]) ->
             which = ", ".join(names) if len(names) <= MOST_LISTED_NAMES else f"{len(names)} values"
             lines.append(f"  Missing ({which}): {reason}")
         lines += [f"  Note: {note}" for note in result["notes"]]
+    return printable(lines)
+
+
+def extraction_text(case: "CaseReference", lesions: list["Features"]) -> str:
+    """Say for a terminal how each lesion was measured."""
+    lines = [case_line(case)]
+    for number, features in enumerate(lesions, 1):
+        measured = f"{len(features)} features by {features.engine}" if features else "not measured"
+        lines.append(" ".join([f"Lesion {number}: {measured}.", *features.notes]))
     return printable(lines)
 
 

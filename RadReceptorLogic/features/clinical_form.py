@@ -58,13 +58,30 @@ MEASURED = {
 CLINICAL_VARIABLES = MEASURED | {one.name: one.label for one in FORM}
 """This gives every variable's label by its name."""
 
+_BIOPSY_TARGETS = {"er": "ER", "pr": "PR", "her2": "HER2", "ki67": "Ki67"}
+_BIOPSY_RESULTS = dict.fromkeys(("+", "pos", "positive", "high", "1", "true"), True)
+_BIOPSY_RESULTS |= dict.fromkeys(("-", "neg", "negative", "low", "0", "false"), False)
+
 
 def parse_answers(answers: Mapping[str, str | float]) -> dict[str, float]:
     """Check a filled form, and turn it into `Case.clinical`."""
-    named = {name.strip().lower(): answer for name, answer in answers.items()}
+    if not isinstance(answers, Mapping):
+        raise InputError("The clinical form's answers are not a dict. Give them by field, such as age_years.")
+    named = {str(name).strip().lower(): answer for name, answer in answers.items()}
     if named.keys() - FIELDS.keys():
         raise InputError(f"The clinical form has no such field. Its fields are {', '.join(FIELDS)}.")
     return {name: FIELDS[name].parse(answer) for name, answer in named.items()}
+
+
+def parse_biopsy(results: Mapping[str, bool | str]) -> dict[str, bool]:
+    """Check results such as ER=positive, and turn them into `Case.biopsy`."""
+    try:
+        return {
+            _BIOPSY_TARGETS[target.lower().replace("-", "")]: _BIOPSY_RESULTS[str(result).lower()]
+            for target, result in results.items()
+        }
+    except (KeyError, AttributeError):
+        raise InputError("A biopsy result is not valid. Give ER, PR, HER2 or Ki67 as positive or negative.") from None
 
 
 def answer_for(case: Case, lesion: Lesion, name: str) -> float:

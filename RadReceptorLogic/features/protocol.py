@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -15,9 +14,9 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.names import DEFAULT_FEATURES, RETIRED_FEATURES, SHAPE_FAMILIES
 from RadReceptorLogic.features.settings import ExtractionSettings, ImageType, ProtocolFile
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.resources import resource, shipped
+from RadReceptorLogic.resources import read_resource, shipped
 
-MAX_PROTOCOL_BYTES = 64_000
+LARGEST_FILE_KB = 64
 _REMEDY = "Correct it, or use a shipped protocol such as breast-mri."
 
 
@@ -87,7 +86,7 @@ ProtocolLike = Protocol | PathLike | Mapping[str, Any]
 
 
 def shipped_protocols() -> list[str]:
-    return list(_shipped())
+    return list(shipped("Protocols"))
 
 
 def load_protocol(protocol: ProtocolLike) -> Protocol:
@@ -95,30 +94,12 @@ def load_protocol(protocol: ProtocolLike) -> Protocol:
     if isinstance(protocol, Protocol):
         return protocol
     if isinstance(protocol, str | os.PathLike):
-        return _from_yaml(_read(_shipped().get(str(protocol).lower()) or Path(protocol)))
+        return _from_yaml(read_resource("Protocols", protocol, LARGEST_FILE_KB))
     try:
         text = json.dumps(protocol)
     except (TypeError, ValueError, RecursionError):
         raise InputError(f"The protocol holds something other than names, numbers and lists. {_REMEDY}") from None
     return _from_json(text)
-
-
-@lru_cache(maxsize=1)
-def _shipped() -> dict[str, Path]:
-    return {name: resource("Protocols", f"{name}.yaml") for name in shipped("Protocols")}
-
-
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_PROTOCOL_BYTES + 1)
-    except (OSError, ValueError):
-        raise InputError(
-            f"The protocol is neither a readable file nor a shipped one. Give a file or one of {', '.join(_shipped())}."
-        ) from None
-    if len(content) > MAX_PROTOCOL_BYTES:
-        raise InputError(f"The protocol file is larger than the limit of {MAX_PROTOCOL_BYTES // 1000} kB. {_REMEDY}")
-    return content
 
 
 @lru_cache(maxsize=32)

@@ -5,7 +5,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
@@ -33,11 +33,11 @@ class Identity:
     """This is DICOM's patient ID, or a code for plain files. Reports, tables and file names carry it."""
     date: str = ""
     """This is the day of the examination, as YYYY-MM-DD."""
-    name: str = ""
+    name: str = field(default="", repr=False)
     """This is DICOM's patient name, or the name of the folder of plain files. Only the banner shows it."""
     examination: str = ""
     """This is DICOM's study instance UID."""
-    folder: str = ""
+    folder: str = field(default="", repr=False)
     """The images were opened from this folder."""
     dicom_id: str = ""
     """This is DICOM's patient ID, if the user's own ID for the case has taken its place."""

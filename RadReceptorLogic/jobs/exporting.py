@@ -1,5 +1,6 @@
 """Writing a case's features, report, DICOM objects and outlines, for every interface."""
 
+import os
 from pathlib import Path
 
 from RadReceptorLogic.errors import InputError
@@ -7,6 +8,7 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.imaging.identity import CaseReference
 from RadReceptorLogic.imaging.writing import write_lesions
+from RadReceptorLogic.jobs.arguments import CaseLike, MaskLike, given_case
 from RadReceptorLogic.jobs.prediction import is_result_of
 from RadReceptorLogic.models.prediction.appearance import shown_prediction
 from RadReceptorLogic.models.prediction.result import CaseResult, migrated_result
@@ -14,8 +16,8 @@ from RadReceptorLogic.outputs import require_free, writing
 
 
 def export_case(
-    case: Case,
-    result: CaseResult | None,
+    case: CaseLike,
+    result: CaseResult | None = None,
     *,
     features: PathLike | None = None,
     report: PathLike | None = None,
@@ -24,12 +26,48 @@ def export_case(
     study: PathLike | None = None,
     shown_model: str | None = None,
     replace: bool = False,
+    mask: MaskLike = None,
 ) -> None:
-    """Write the files that are named, all of them or none."""
+    """Write the files that are named, all of them or none.
+
+    Parameters
+    ----------
+    case
+        A case, or its folder.
+    result
+        What `predict_case` returned for these images and lesions. Any other is refused. Outlines alone need none.
+    features
+        A CSV file with a row for each lesion.
+    report
+        An HTML file with a page for each lesion.
+    dicom
+        A folder for a DICOM SEG and a structured report. They join the source's study, and so name its patient.
+    outlines
+        A .seg.nrrd file, or a label map. Outlines drawn for one sequence are written beside it.
+    study
+        The folder of the source's DICOM files, if the case was not opened from there.
+    shown_model
+        The model whose predictions colour the report's pictures.
+    replace
+        Replace files that exist with other content.
+    mask
+        The lesions, if `predict_case` was given a mask too.
+
+    Returns
+    -------
+    None
+        If any file cannot be written, `InputError` or `OSError` is raised and no file has changed.
+
+    Examples
+    --------
+    >>> result = predict_case("case", feature_protocol="breast-mri")
+    >>> export_case("case", result, features="features.csv", report="report.html")
+    """
     if not (features or report or dicom or outlines):
         raise InputError("No output is named. Give at least one of features, report, dicom and outlines.")
-    if not case.lesions:
-        raise InputError("The case has no outlined lesion. Give a mask, or outline a lesion.")
+    if not all(isinstance(path, str | os.PathLike | None) for path in (features, report, dicom, outlines)):
+        raise InputError("An output is not a path. Give the name of each file, and of the folder for DICOM.")
+    case = given_case(case, mask)
     with writing(replace) as outputs:
         if features or report or dicom:
             result = _checked(case, result)

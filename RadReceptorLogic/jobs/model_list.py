@@ -1,6 +1,9 @@
 """The models on offer, and those that a prediction is to use."""
 
+import os
 from collections.abc import Iterable
+
+import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import FORM
@@ -16,6 +19,7 @@ from RadReceptorLogic.models.schema import Model
 
 DEFAULT_MODELS = ("size-er", "size-pr", "size-her2", "size-tn", "size-node")
 PHANTOM_MODEL = "demo-texture"
+ModelChoices = Model | PathLike | Iterable[Model | PathLike] | None
 
 
 def list_models(extra_paths: Iterable[PathLike] = ()) -> list[ModelEntry]:
@@ -29,15 +33,19 @@ def model_card(name_or_path: PathLike) -> str:
     return card_text(load_model(name_or_path))
 
 
-def chosen_models(case: Case, choices: Iterable[Model | PathLike] | None) -> tuple[list[Model], list[str]]:
+def chosen_models(case: Case, choices: ModelChoices) -> tuple[list[Model], list[str]]:
     """Load the chosen or the default models under distinct names, and word a problem for each that fails."""
     if choices is None:
         choices = (PHANTOM_MODEL, *DEFAULT_MODELS) if case.synthetic else DEFAULT_MODELS
+    if isinstance(choices, Model | str | os.PathLike):
+        choices = [choices]
+    elif isinstance(choices, sitk.Image) or not isinstance(choices, Iterable):
+        raise InputError("The models are not names, files or loaded models. To give an outline, name it as `mask`.")
     models: dict[str, Model] = {}
     problems = []
-    for number, choice in enumerate([choices] if isinstance(choices, str) else choices, 1):
+    for number, choice in enumerate(choices, 1):
         try:
-            model = choice if isinstance(choice, Model) else load_model(choice)
+            model = load_model(choice)
         except InputError as error:
             problems.append(f"Model {number} was left out. {error}")
             continue

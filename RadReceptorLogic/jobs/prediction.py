@@ -3,25 +3,24 @@
 import math
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import SimpleITK as sitk
-
 from RadReceptorLogic import __version__
 from RadReceptorLogic.agreement.review import findings
-from RadReceptorLogic.errors import InputError, describe
-from RadReceptorLogic.features.clinical_form import case_of
+from RadReceptorLogic.errors import describe
+from RadReceptorLogic.features.clinical_form import case_of, parse_answers, parse_biopsy
 from RadReceptorLogic.features.engines import check_engine
 from RadReceptorLogic.features.measure import default_sources, measure, source_key
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.files import PathLike, write_csv
 from RadReceptorLogic.imaging.case import Case, Lesion
-from RadReceptorLogic.imaging.geometry import index_to_lps, place
-from RadReceptorLogic.imaging.identity import digest, voxel_digest
-from RadReceptorLogic.jobs.model_list import chosen_models, list_models
+from RadReceptorLogic.imaging.geometry import place
+from RadReceptorLogic.imaging.identity import digest, images_digest
+from RadReceptorLogic.jobs.arguments import CaseLike, MaskLike, given_case
+from RadReceptorLogic.jobs.model_list import ModelChoices, chosen_models, list_models
 from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
 from RadReceptorLogic.models.prediction.measuring import MeasuringPlan
 from RadReceptorLogic.models.prediction.objections import case_objection
@@ -57,25 +56,65 @@ class _Job:
 
 
 def predict_case(
-    case: Case,
-    models: Iterable[Model | PathLike] | None = None,
+    case: CaseLike,
+    models: ModelChoices = None,
     engine: str = "auto",
     preview: bool = False,
     stability: bool = True,
     feature_protocol: ProtocolLike | None = None,
     progress: Progress = silent,
     site: str | None = None,
+    *,
+    mask: MaskLike = None,
+    biopsy: Mapping[str, bool | str] | None = None,
+    clinical: Mapping[str, float | str] | None = None,
 ) -> CaseResult:
-    """Apply models, given by name or file, or the default ones.
+    """Apply models to every lesion of a case.
 
-    A `preview` uses the kernels and measures only what the models need. `feature_protocol` adds all of that protocol's
-    features on every sequence. `site` chooses the correction of a model that harmonises sites.
+    Parameters
+    ----------
+    case
+        A case, or its folder.
+    models
+        One or more models: shipped ones by name, model files, or what `load_model` returned.
+        The default is the size models, and for a phantom also the demo's.
+    engine
+        "pyradiomics", "kernels", or "auto" for PyRadiomics wherever it is installed.
+    preview
+        Measure quickly, with the kernels, only what the models need. Such a result cannot be exported.
+    stability
+        Check each prediction on perturbed outlines and on other readers' outlines.
+    feature_protocol
+        Also measure all of this protocol's features on every sequence.
+    progress
+        A function that is called with the share done and a short text.
+    site
+        The site or scanner, for a model that corrects for it.
+    mask
+        The lesions, in place of the case's own: what `outline_lesion` returned, a label image, or a mask's file.
+    biopsy
+        The tumour's known results, such as ``{"ER": True, "Ki67": "low"}``.
+    clinical
+        Answers to the clinical form, such as ``{"age_years": 54, "invasion": "no"}``.
+
+    Returns
+    -------
+    CaseResult
+        A dict of JSON values. Each of its `lesions` has `features` and `predictions`, and each prediction has a
+        `status`, a `headline` and its model's `validation`. `problems` lists the models that could not be loaded.
+
+    Examples
+    --------
+    >>> result = predict_case("case", ["size-er", "size-pr"])
+    >>> for prediction in result["lesions"][0]["predictions"]:
+    ...     print(prediction["headline"], prediction["validation"])
     """
     check_engine(engine)
-    if not case.series:
-        raise InputError("The case has no image. Load at least one sequence.")
-    if not case.lesions:
-        raise InputError("The case has no outlined lesion. Give a mask, or outline a lesion.")
+    case = given_case(case, mask)
+    if biopsy is not None:
+        case = replace(case, biopsy=parse_biopsy(biopsy))
+    if clinical is not None:
+        case = replace(case, clinical=parse_answers(clinical))
     loaded, problems = chosen_models(case, models)
     extra_sources = default_sources(case, feature_protocol) if feature_protocol and not preview else []
     job = _Job(case, loaded, "kernels" if preview else engine, preview, stability and not preview, extra_sources, site)
@@ -111,11 +150,6 @@ def is_result_of(case: Case, result: CaseResult) -> bool:
     )
 
 
-def images_digest(case: Case) -> str:
-    frames = [frame for name in sorted(case.series) for frame in case.series[name].frames]
-    return digest([voxel_digest(sitk.GetArrayViewFromImage(frame), index_to_lps(frame)) for frame in frames])
-
-
 def _has_volume(case: Case, lesion: Lesion, volume_mm3: float | None) -> bool:
     found = measure(case, lesion, _size_source(case), [VOLUME], "kernels").values.get(VOLUME)
     return math.isclose(found or 0, volume_mm3 or 0, rel_tol=1e-5)
@@ -147,7 +181,7 @@ def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResul
         if not objection:
             plan.add_model(model)
     plan.add(source_key(size_source), size_source, [VOLUME] if job.preview else [VOLUME, DIAMETER])
-    measured = plan.measure(job.case, lesion, job.engine, part_of(progress, 0, 1 + job.stability))
+    measured = plan.measure(job.case, lesion, job.engine, part_of(progress, 0, 2 if job.stability else 1))
 
     predictions = [
         withheld(model, objection) if objection else predict(model, measured.of_model(model), job.site)

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from RadReceptorLogic import InputError
+from RadReceptorLogic import InputError, outline_lesion
 from RadReceptorLogic.agreement.overlap import compare_outlines
 from RadReceptorLogic.agreement.review import findings
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import place
-from RadReceptorLogic.imaging.outlining import outline_lesion, prepare_outline
+from RadReceptorLogic.imaging.outlining import prepare_outline
 from RadReceptorLogic.imaging.phantom import breast_phantom, write_case
 from RadReceptorLogic.imaging.reading import read_lesions
 from support.ball import as_image, ball, ball_voxels

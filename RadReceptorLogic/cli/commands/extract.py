@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from RadReceptorLogic.cli.options import replace_option
+from RadReceptorLogic.cli.progress_bar import progress_bar
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 
 
@@ -31,13 +33,12 @@ from RadReceptorLogic.imaging.sequences import SEQUENCES
     help="What the image is. Shipped protocols measure ADC in 1e-6 mm2/s, and normalise everything else.",
 )
 @click.option("--phase", type=int, help="The frame of a 4D image to measure. 0 is the first, -1 the last.")
+@replace_option
 def command(**options: Any) -> None:
     """Measure the radiomic features of every lesion in a mask."""
-    from RadReceptorLogic.cli.progress_bar import progress_bar
+    from RadReceptorLogic.cli.prediction_text import extraction_text
     from RadReceptorLogic.jobs.extraction import extract_table
 
     with progress_bar() as progress:
-        lesions = extract_table(**options, progress=progress)
-    for number, lesion in enumerate(lesions, 1):
-        measured = f"{lesion['features']} features by {lesion['engine']}" if lesion["features"] else "not measured"
-        click.echo(f"Lesion {number}: {measured}. {lesion['notes']}".rstrip())
+        case, lesions = extract_table(**options, progress=progress)
+    click.echo(extraction_text(case.identity.reference(), lesions))

@@ -1,11 +1,11 @@
 """`radreceptor outline`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from RadReceptorLogic.cli.case_options import case_from, case_options
+from RadReceptorLogic.cli.options import replace_option
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 
 
@@ -17,12 +17,12 @@ from RadReceptorLogic.imaging.sequences import SEQUENCES
 @click.option(
     "--sequence",
     type=click.Choice(list(SEQUENCES), case_sensitive=False),
-    help="Where to outline. By default, the first of these that the case has.",
+    help="Where to outline. By default, on the first of DCE, T2WI, DWI and ADC that the case has.",
 )
 @click.option("--sensitivity", default=0.5, show_default=True, help="From 0, tight, to 1, generous.")
 @click.option("--kind", type=click.Choice(["tumour", "node"]), default="tumour", show_default=True)
 @click.option("--out", required=True, metavar="FILE", help="The new mask: .seg.nrrd, .nrrd, .nii, .nii.gz or .mha.")
-@click.option("--replace", is_flag=True, help="Overwrite that file if it exists.")
+@replace_option
 def command(
     point: tuple[float, ...] | None,
     box: tuple[float, ...] | None,
@@ -36,16 +36,15 @@ def command(
 ) -> None:
     """Outline a lesion in 3D from a point or a box."""
     from RadReceptorLogic.jobs.outlining import outline_to_file
+    from RadReceptorLogic.outputs import require_free
 
     def lps(x: float, y: float, z: float) -> tuple[float, float, float]:
         return (-x, -y, z) if ras else (x, y, z)
 
-    if Path(out).exists() and not replace:
-        raise click.ClickException("The file given as --out exists already. Choose another name, or give --replace.")
+    require_free([out], replace)
+    click_at = lps(*point) if point else None
     corners = [lps(*box[:3]), lps(*box[3:])] if box else None
-    done = outline_to_file(
-        case_from(options), out, sequence, lps(*point) if point else None, corners, sensitivity, kind
-    )
-    click.echo(f"Outlined {done['voxels']:,} voxels, {done['volume_mm3'] / 1000:.2f} mL, on {done['sequence']}.")
-    for finding in done["findings"]:
-        click.echo(finding["text"])
+    done = outline_to_file(case_from(options), out, sequence, click_at, corners, sensitivity, kind, replace)
+    click.echo(f"Outlined {done.voxels:,} voxels, {done.volume_mm3 / 1000:.2f} mL, on {done.sequence}.")
+    for finding in done.findings:
+        click.echo(finding)

@@ -1,6 +1,5 @@
 """`radreceptor predict`."""
 
-import dataclasses
 import json
 from typing import Any
 
@@ -10,17 +9,9 @@ from RadReceptorLogic.cli.case_options import SeveralValues, case_from, case_opt
 from RadReceptorLogic.cli.options import replace_option
 from RadReceptorLogic.cli.progress_bar import progress_bar
 
-BIOPSY_TARGETS = {"er": "ER", "pr": "PR", "her2": "HER2", "ki67": "Ki67"}
-BIOPSY_RESULTS = dict.fromkeys(("+", "pos", "positive", "high", "1"), True)
-BIOPSY_RESULTS |= dict.fromkeys(("-", "neg", "negative", "low", "0"), False)
 
-
-def _biopsy(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, bool]:
-    pairs = [value.lower().partition("=")[::2] for value in values]
-    try:
-        return {BIOPSY_TARGETS[target.replace("-", "")]: BIOPSY_RESULTS[result] for target, result in pairs}
-    except KeyError:
-        raise click.BadParameter("give results such as ER=positive HER2=negative Ki67=high") from None
+def _biopsy(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    return dict(value.partition("=")[::2] for value in values)
 
 
 @click.command("predict")
@@ -40,7 +31,7 @@ def _biopsy(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]
 def command(
     models: tuple[str, ...],
     engine: str,
-    biopsy: dict[str, bool],
+    biopsy: dict[str, str],
     clinical: dict[str, float],
     site: str | None,
     stability: bool,
@@ -58,7 +49,7 @@ def command(
     from RadReceptorLogic.jobs.prediction import predict_case
 
     require_free_exports(features, report, dicom, replace)
-    case = dataclasses.replace(case_from(options), biopsy=biopsy, clinical=clinical)
+    case = case_from(options)
     if dicom and not any(series.series_uids for series in case.series.values()):
         raise click.UsageError("A DICOM export refers to DICOM images. Give them with --study or --dce.")
     with progress_bar() as progress:
@@ -70,6 +61,8 @@ def command(
             feature_protocol=protocol if features else None,
             progress=progress,
             site=site,
+            biopsy=biopsy,
+            clinical=clinical,
         )
     lesions, problems = result["lesions"], result["problems"]
     if not any(lesion["predictions"] for lesion in lesions):

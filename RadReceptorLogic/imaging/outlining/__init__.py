@@ -15,7 +15,7 @@ from RadReceptorLogic.imaging.outlining.thresholding import find_by_threshold
 from RadReceptorLogic.imaging.outlining.window import BORDER, Contrast, Point, SearchBox, window_at, window_of_box
 from RadReceptorLogic.imaging.sequences import SequenceName
 
-__all__ = ["Outliner", "outline_lesion", "outlining_image", "prepare_outline"]
+__all__ = ["Outliner", "outlining_image", "prepare_outline"]
 
 DEFAULT_SENSITIVITY = 0.5
 ENHANCING_REACH_MM, THRESHOLD_REACH_MM = 90, 60
@@ -49,17 +49,6 @@ class Outliner:
     def _body(self, sensitivity: float) -> np.ndarray:
         level = BORDER + SLIDER_SPAN * (DEFAULT_SENSITIVITY - sensitivity)
         return solid_body(self.likeness > level, self.window.seed, self.window.spacing_mm)
-
-
-def outline_lesion(
-    case: Case,
-    sequence: SequenceName,
-    point_lps_mm: Point | None = None,
-    box_lps_mm: Sequence[Point] | None = None,
-    sensitivity: float = DEFAULT_SENSITIVITY,
-) -> sitk.Image:
-    """Outline the lesion at a point, or within two opposite corners of a box, on the sequence's grid."""
-    return prepare_outline(case, sequence, point_lps_mm, box_lps_mm).outline(sensitivity)
 
 
 def prepare_outline(

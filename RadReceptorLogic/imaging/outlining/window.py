@@ -2,10 +2,12 @@
 
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import ArrayLike
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import bounding_box, index_to_lps
@@ -96,7 +98,7 @@ class Contrast:
 
 def window_at(image: sitk.Image, point_lps_mm: Point) -> SearchBox:
     """Return the one voxel under a click."""
-    click = np.rint(_indices(image, [point_lps_mm])[0])
+    click = np.rint(_indices(image, _numbers(point_lps_mm, (3,), "A position is three finite numbers.")))
     if ((click < 0) | (click >= image.GetSize()[::-1])).any():
         raise InputError("The point lies outside the image. Click inside the lesion, or check that it is given in LPS.")
     index = click.astype(int)
@@ -105,8 +107,7 @@ def window_at(image: sitk.Image, point_lps_mm: Point) -> SearchBox:
 
 def window_of_box(image: sitk.Image, corners_lps_mm: Sequence[Point]) -> SearchBox:
     """Return the voxels between two corners. A box drawn in one slice is made twice as deep as its longer side."""
-    if len(corners_lps_mm) != 2 or any(len(corner) != 3 for corner in corners_lps_mm):
-        raise InputError("A box is two opposite corners of three coordinates each. Give them in LPS millimetres.")
+    corners_lps_mm = _numbers(corners_lps_mm, (2, 3), "A box is two opposite corners of three coordinates each.")
     size, spacing_mm = np.array(image.GetSize()[::-1]), np.array(image.GetSpacing()[::-1])
     sides_mm = np.abs(np.subtract(*_indices(image, corners_lps_mm))) * spacing_mm
     corners = _indices(image, list(itertools.product(*zip(*corners_lps_mm, strict=True))))
@@ -120,9 +121,14 @@ def window_of_box(image: sitk.Image, corners_lps_mm: Sequence[Point]) -> SearchB
     return SearchBox(image, low, high, click, np.ones(3, int))
 
 
-def _indices(image: sitk.Image, points_lps_mm: Sequence[Point]) -> np.ndarray:
-    points = np.array(points_lps_mm, float)
-    if points.shape[1:] != (3,) or not np.isfinite(points).all():
-        raise InputError("A position is three finite numbers. Give it in LPS millimetres.")
+def _numbers(given: ArrayLike, shape: tuple[int, ...], rule: str) -> list:
+    with suppress(TypeError, ValueError):
+        numbers = np.array(given, float)
+        if numbers.shape == shape and np.isfinite(numbers).all():
+            return numbers.tolist()
+    raise InputError(f"{rule} Give it in LPS millimetres.")
+
+
+def _indices(image: sitk.Image, points_lps_mm: ArrayLike) -> np.ndarray:
     to_index = np.linalg.inv(index_to_lps(image))
-    return points @ to_index[:3, :3].T + to_index[:3, 3]
+    return np.asarray(points_lps_mm) @ to_index[:3, :3].T + to_index[:3, 3]

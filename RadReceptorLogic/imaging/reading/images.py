@@ -37,17 +37,22 @@ class Loaded:
 
 def read_image(path: PathLike, role: str = "the image") -> sitk.Image:
     """Read one 3D image, from a file or from a folder with one DICOM series."""
-    if volume_suffix(path):
-        frames = read_frames([VolumeFile.open(path, role)])
-    else:
-        from RadReceptorLogic.imaging.reading import dicom
-
-        frames = list(dicom.load_series(dicom.series_at(listed(path), None, role)).frames)
+    frames = load_image(path, None, role).series.frames
     if len(frames) != 1:
         raise InputError(
             f"There are {len(frames)} frames in {role}, not one 3D image. Choose a phase, or give it as DCE or DWI."
         )
     return frames[0]
+
+
+def load_image(path: PathLike, sequence: SequenceName | None, role: str = "the image") -> Loaded:
+    """Read one file's frames as they are stored, or a DICOM folder's only series or that of the given sequence."""
+    if volume_suffix(path):
+        file = VolumeFile.open(path, role)
+        return Loaded(Series(tuple(read_frames([file]))), Identity(folder=str(listed(path)[0].parent)), file.synthetic)
+    from RadReceptorLogic.imaging.reading import dicom
+
+    return load_dicom(dicom.series_at(listed(path), sequence, role), sequence, None, None)
 
 
 def read_series(paths: Paths, sequence: SequenceName, times_s: Numbers = None, b_values: Numbers = None) -> Series:
@@ -84,11 +89,12 @@ def load_files(
 
 def load_unnamed(path: Path) -> Loaded:
     """Read a file whose sequence is not known."""
-    file = VolumeFile.open(path, "an image whose name tells no sequence")
-    return Loaded(Series(tuple(read_frames([file]))), Identity(folder=str(path.parent)), file.synthetic)
+    return load_image(path, None, "an image whose name tells no sequence")
 
 
-def load_dicom(found: Sequence["FoundSeries"], sequence: SequenceName, times_s: Numbers, b_values: Numbers) -> Loaded:
+def load_dicom(
+    found: Sequence["FoundSeries"], sequence: SequenceName | None, times_s: Numbers, b_values: Numbers
+) -> Loaded:
     """Read the DICOM series that together hold a sequence."""
     from RadReceptorLogic.imaging.reading import dicom
 

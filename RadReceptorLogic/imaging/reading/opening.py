@@ -131,6 +131,8 @@ class _Opening:
     reader_masks: Paths = None
     sequence_masks: Mapping[SequenceName, Paths] | None = None
     last_phase: int | None = None
+    with_lesions: bool = True
+    """A caller that brings its own outlines is spared the folder's masks and the doubts about them."""
 
     loaded: dict[SequenceName, Loaded] = field(init=False, default_factory=dict)
     unnamed: dict[str, Loaded] = field(init=False, default_factory=dict)
@@ -154,7 +156,7 @@ class _Opening:
         drawn_on = case
         if self.unnamed and not case.series:  # An RTSTRUCT needs a grid, even that of an unknown sequence.
             drawn_on = replace(case, series={"DCE": next(iter(self.unnamed.values())).series})
-        lesions = self._lesions(files, drawn_on)
+        lesions = self._lesions(files, drawn_on) if self.with_lesions else ()
         if not self.doubts:
             lesions = marked_as_nodes(lesions, [self.node] if isinstance(self.node, str | int) else self.node or ())
         unnamed: dict[str, sitk.Image] = {}

@@ -33,7 +33,7 @@ def influence_map(
     A positive value pushes towards the target's positive class. Size, shape and clinical inputs keep their values,
     since any missing part would change them.
     """
-    model = model if isinstance(model, Model) else load_model(model)
+    model = load_model(model)
     case = case_of(case, lesion)
     whole = _whole_lesion(case, lesion, model, site)
     centres = _subregion_centres(outline_points_mm(lesion.outline))
