@@ -50,6 +50,14 @@ class Lesion:
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """One patient's examination: its images by sequence, its lesions, and whose they are. `open_case` makes one.
+
+    A case is immutable; `dataclasses.replace` makes a changed copy.
+
+    >>> case = open_case("case")
+    >>> case.identity.id, case.series["DCE"].times_s, [lesion.name for lesion in case.lesions]
+    """
+
     series: Mapping[SequenceName, Series]
     lesions: tuple[Lesion, ...] = ()
     clinical: Mapping[str, float] = field(default_factory=dict)
@@ -58,6 +66,10 @@ class Case:
     """These are a lone tumour's known results by target (ER, PR, HER2, Ki67). True is positive or high."""
     synthetic: bool = False
     identity: Identity = field(default_factory=Identity)
+
+    def __repr__(self) -> str:
+        frames = ", ".join(f"{name} x {len(series.frames)}" for name, series in self.series.items())
+        return f"<Case {self.identity.id or 'without ID'}: {frames or 'no image'}; {len(self.lesions)} lesion(s)>"
 
     @property
     def lead(self) -> SequenceName:

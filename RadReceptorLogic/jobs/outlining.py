@@ -60,7 +60,7 @@ def outline_lesion(
 
     Examples
     --------
-    >>> outline = outline_lesion("case", point_lps_mm=POINT)
+    >>> outline = outline_lesion("case", point_lps_mm=(86, -43, 1))
     >>> result = predict_case("case", mask=outline)
     """
     named = given_sequence(sequence)

@@ -47,20 +47,37 @@ def test_features_go_to_a_csv(cli, case, tmp_path):
     assert sum(name.startswith("DCE1.") for name in row) == 107
 
 
-def test_features_replace_an_earlier_export_but_never_a_cohorts_table(cli, case, tmp_path):
-    options = *case, "--no-stability", "--protocol", "shape", "--features"
-    assert [cli("predict", *options, tmp_path / "export.csv").exit_code for _ in range(2)] == [0, 0]
-    (tmp_path / "cohort.csv").write_text("patient,volume")
-    assert "another kind of file" in cli("predict", *options, tmp_path / "cohort.csv").stderr
-    assert (tmp_path / "cohort.csv").read_text() == "patient,volume"
+def test_an_existing_file_is_refused_before_predicting_unless_it_may_be_replaced(cli, case, tmp_path):
+    table = tmp_path / "cohort.csv"
+    table.write_text("patient,volume")
+    options = *case, "--no-stability", "--protocol", "shape", "--features", table
+    run = cli("predict", *options)
+    assert ("--replace" in run.stderr, run.stdout, table.read_text()) == (True, "", "patient,volume")
+    assert cli("predict", *options, "--replace").exit_code == 0
+    assert table.read_text().startswith("lesion,kind,case_id,case_date,")
 
 
-def test_no_output_overwrites_the_mask(cli, case):
+def test_no_table_or_page_takes_the_place_of_the_mask(cli, case):
     mask = case[-1]
     before = mask.read_bytes()
-    assert "would overwrite" in cli("predict", *case, "--no-stability", "--report", mask).stderr
-    assert "would overwrite" in cli("extract", "--image", case[2], "--mask", mask, "--out", mask).stderr
+    assert cli("predict", *case, "--no-stability", "--report", mask, "--replace").exit_code == 1
+    assert cli("extract", "--image", case[2], "--mask", mask, "--out", mask, "--replace").exit_code == 1
     assert mask.read_bytes() == before
+
+
+def test_kinetics_replaces_all_of_an_earlier_run_and_nothing_else(cli, case, tmp_path):
+    out = tmp_path / "kinetics"
+    out.mkdir()
+    for name in ("curve2.png", "ser.nrrd", "notes.txt"):
+        (out / name).write_text("earlier")
+    assert "--replace" in cli("kinetics", *case, "--out", out).stderr
+    assert len(list(out.iterdir())) == 3
+    run = cli("kinetics", *case, "--out", out, "--replace")
+    names = {path.name for path in out.iterdir()}
+    assert names == {"features.csv", "curve1.png", "subtraction.nrrd", "enhancement.nrrd", "notes.txt"}
+    (row,) = csv.DictReader((out / "features.csv").read_text().splitlines())
+    assert run.stdout.startswith(f"Case {row['case_id']}\n")
+    assert float(row["chicago.S1"]) == 910
 
 
 def test_a_result_keeps_the_fields_of_version_1(cli, case):

@@ -115,7 +115,9 @@ def test_a_cohort_is_measured():
 def test_a_model_is_trained():
     patients, label = [f"p{number}" for number in range(40)], np.arange(40) % 2
     values = np.random.default_rng(0).normal(3 * label, 1)
-    pd.DataFrame({"patient": patients, "T2WI.mean": values, "ADC.mean": values[::-1]}).to_csv("features.csv", index=False)
+    pd.DataFrame({"patient": patients, "T2WI.mean": values, "ADC.mean": values[::-1]}).to_csv(
+        "features.csv", index=False
+    )
     pd.DataFrame({"patient": patients, "label": label}).to_csv("labels.csv", index=False)
     summary = train("features.csv", "t2-model", "patient", "label", labels="labels.csv", features=["T2WI.*"])
     assert 0.5 < summary["auc_interval"][0] <= summary["auc"]

@@ -58,7 +58,12 @@ def test_answers_describe_a_case_s_one_tumour():
     names = ["age_years", "invasion", "t2_signal"]
     assert list(measure_clinical(case, lesion, names).values.values()) == [54, 1, 3]
     two_tumours = replace(case, lesions=(lesion, replace(lesion, id="2")))
-    assert list(measure_clinical(two_tumours, lesion, names).missing) == names[1:]
+    missing = measure_clinical(two_tumours, lesion, names).missing
+    assert list(missing) == names[1:]
+    assert "one tumour, but the case has 2" in missing["invasion"]
+    own = replace(lesion, clinical={"invasion": 0})
+    assert measure_clinical(two_tumours, own, names).values == {"age_years": 54, "invasion": 0}
+    assert "lymph node" in measure_clinical(case, replace(lesion, kind="node"), names).missing["invasion"]
 
 
 @pytest.mark.parametrize(

@@ -102,10 +102,10 @@ def test_a_masks_only_label_is_the_lesion_and_among_several_the_protocol_chooses
         (lambda image, mask: (image, mask[16:17, 16:17, 8:9]), "1 voxel on"),
         (lambda image, mask: (image, mask[14:18, 16:17, 8:9]), "4 voxels on the image, all in one line"),
         (lambda image, mask: (image[:16], mask), "56% of the lesion lies outside"),
-        (lambda image, mask: (sitk.JoinSeries(image, image), mask), "4D"),
+        (lambda image, mask: (sitk.JoinSeries(image, image), mask), "2 frames"),
         (lambda image, mask: (sitk.Compose(image, image, image), mask), "colour"),
         (lambda image, mask: (image * 0, mask), "one value throughout"),
-        (lambda image, mask: ("image.nrrd", mask), "not a SimpleITK image"),
+        (lambda image, mask: ("image.nrrd", mask), "not found"),
         (lambda image, mask: (changed(image, lambda voxels: voxels[8, 16, 16:17].fill(np.nan)), mask), "1 of its 455"),
     ],
 )

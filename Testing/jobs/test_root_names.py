@@ -21,6 +21,7 @@ from RadReceptorLogic.jobs.model_list import list_models
 from RadReceptorLogic.models.model import load_model, save_model
 from RadReceptorLogic.models.prediction.result import migrated_result
 from support.ball import as_image, ball, ball_voxels
+from support.dicom_study import real_study
 from support.formats import fields
 from support.image_files import write_lesions
 
@@ -82,7 +83,7 @@ def test_a_segment_is_chosen_by_name_and_the_default_is_announced(folder):
 
 def test_a_real_dicom_phase_equals_its_file_and_the_command(data, cli, tmp_path):
     case = data / "images/ucsf-br-06"
-    mask, dicom = case / "mask_ftv_largest.nii.gz", case / "DICOM_FOLDER"
+    mask, dicom = case / "mask_ftv_largest.nii.gz", real_study(data, tmp_path / "study")
     features = extract_features(dicom, mask, engine="kernels", sequence="DCE", phase=1)
     assert features == pytest.approx(extract_features(sorted(case.glob("dce*"))[1], mask, engine="kernels"), rel=1e-3)
     options = "--sequence", "DCE", "--phase", 1, "--engine", "kernels", "--out", tmp_path / "out.csv"
@@ -173,7 +174,9 @@ def test_every_version_of_the_result_has_todays_fields_and_is_exported(folder, t
     assert fields(migrated_result(first)) == fields(migrated_result(second)) == fields(today)
     assert (first["version"], migrated_result(first)["case"]) == (1, {"id": "", "date": "", "images": ""})
     export_case(folder, first, features=tmp_path / "first.csv")
-    export_case(open_case(dce=sorted(folder.glob("dce*")), mask=folder / "mask.nrrd"), second, features=tmp_path / "2.csv")
+    export_case(
+        open_case(dce=sorted(folder.glob("dce*")), mask=folder / "mask.nrrd"), second, features=tmp_path / "2.csv"
+    )
     assert (tmp_path / "first.csv").read_text() == (tmp_path / "2.csv").read_text()
     with pytest.raises(InputError, match="other outlines"):
         export_case(folder, first, mask=as_image(ball_voxels(radius_mm=5)), features=tmp_path / "other.csv")
