@@ -93,11 +93,11 @@ def case_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def case_from(options: Mapping[str, Any]) -> "Case":
+def case_from(options: Mapping[str, Any], with_lesions: bool = True) -> "Case":
     """Open the case that the options name, and say which DICOM series were used and what was passed over."""
     from RadReceptorLogic.jobs.opening import survey_case
 
-    survey = survey_case(options["study"], **{name: options[name] for name in _KEYWORDS})
+    survey = survey_case(options["study"], with_lesions=with_lesions, **{name: options[name] for name in _KEYWORDS})
     if survey.series:
         numbers = {name: [str(one["number"]) for one in survey.series if one["sequence"] == name] for name in SEQUENCES}
         used = "; ".join(f"{name} = {', '.join(found)}" for name, found in numbers.items() if found)

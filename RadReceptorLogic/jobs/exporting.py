@@ -1,6 +1,7 @@
 """Writing a case's features, report, DICOM objects and outlines, for every interface."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from RadReceptorLogic.errors import InputError
@@ -95,7 +96,7 @@ def export_picture(case: Case, result: CaseResult, path: PathLike, replace: bool
 
 
 def require_free_exports(
-    features: PathLike | None, report: PathLike | None, dicom: PathLike | None, replace: bool
+    features: PathLike | None, report: PathLike | None, dicom: PathLike | None, replace: bool, inputs: Iterable[object]
 ) -> None:
     """Refuse, before predicting, the names that `export_case` could not write to afterwards."""
     paths = [path for path in (features, report) if path]
@@ -103,7 +104,7 @@ def require_free_exports(
         from RadReceptorLogic.reports.dicom_export import REPORT_FILE, SEG_FILE
 
         paths += [Path(dicom, SEG_FILE), Path(dicom, REPORT_FILE)]
-    require_free(paths, replace)
+    require_free(paths, replace, inputs)
 
 
 def case_columns(case: CaseReference) -> dict[str, str]:

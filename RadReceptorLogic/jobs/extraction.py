@@ -136,7 +136,7 @@ def extract_table(
     A lesion that cannot be measured has empty cells and a note. If none can, nothing is written.
     """
     check_engine(engine)
-    require_free([out], replace)
+    require_free([out], replace, inputs=[image, mask, protocol])
     protocol, subject = load_protocol(protocol), _subject(image, mask, sequence, phase)
     case, measured = subject.case, []
     for done, lesion in enumerate(case.lesions):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.imaging.reading import open_case, survey_case
 from RadReceptorLogic.imaging.reading.survey import ListedSeries, Survey
 from RadReceptorLogic.imaging.reading.volume_file import no_images
@@ -22,6 +23,13 @@ class SeriesListing:
     series: tuple[ListedSeries, ...]
     dce_times_s: list[float] | None
     segmentations: int
+
+
+def demo_case() -> Case:
+    """Generate the demo's phantom."""
+    from RadReceptorLogic.imaging.phantom import breast_phantom
+
+    return breast_phantom(**DEMO_PHANTOM)
 
 
 def list_series(study: PathLike, progress: Progress = silent) -> SeriesListing:

@@ -83,7 +83,7 @@ BOMB = "a: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n
         ("setting: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("", "no sections"),
         pytest.param("[" * 2000, "not valid YAML", id="deep"),
-        pytest.param("#" * 70_000, "limit of 64 kB", id="large"),
+        pytest.param("#" * 70_000, "over 64 kB", id="large"),
         pytest.param(BOMB + "setting: {sigma: *a59}", "setting.sigma", id="aliases"),
     ],
 )

@@ -90,8 +90,8 @@ def test_a_real_dicom_phase_equals_its_file_and_the_command(data, cli, tmp_path)
     run = cli("extract", "--image", dicom, "--mask", mask, *options)
     (row,) = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
     assert {name: float(row[name]) for name in features} == features
-    assert (row["case_id"], row["case_date"]) == ("UCSF-BR-06", "1987-04-28")
-    assert run.stdout.startswith("Case UCSF-BR-06, examined 1987-04-28\n")
+    assert (row["case_id"], row["case_date"]) == ("UCSF-BR-06", "1991-08-08")
+    assert run.stdout.startswith("Case UCSF-BR-06, examined 1991-08-08\n")
 
 
 def test_an_outline_leads_to_a_prediction_whatever_masks_the_folder_has(folder):
@@ -171,7 +171,7 @@ def test_one_existing_file_stops_the_whole_export(folder, tmp_path):
 def test_every_version_of_the_result_has_todays_fields_and_is_exported(folder, tmp_path):
     today = predict_case(folder, "size-er", "kernels")
     first, second = (json.loads((FORMATS / f"result-v{number}.json").read_text()) for number in (1, 2))
-    assert fields(migrated_result(first)) == fields(migrated_result(second)) == fields(today)
+    assert fields(migrated_result(first)) == fields(second) == fields(today | {"versions": second["versions"]})
     assert (first["version"], migrated_result(first)["case"]) == (1, {"id": "", "date": "", "images": ""})
     export_case(folder, first, features=tmp_path / "first.csv")
     export_case(

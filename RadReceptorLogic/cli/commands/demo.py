@@ -12,11 +12,10 @@ PICTURE = "radreceptor-demo.png"
 def command(replace: bool) -> None:
     """Predict on a synthetic breast MRI, in the viewer or, without a display, as text and a picture."""
     from RadReceptorLib.viewer import launch
-    from RadReceptorLogic.imaging.phantom import breast_phantom
-    from RadReceptorLogic.jobs.opening import DEMO_PHANTOM
+    from RadReceptorLogic.jobs.opening import demo_case
 
     click.echo("Generating a synthetic four-sequence breast phantom. It is not a patient.")
-    case = breast_phantom(**DEMO_PHANTOM)
+    case = demo_case()
     if launch.has_display():
         launch.show(case, predict=True)
         return

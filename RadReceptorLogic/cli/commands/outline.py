@@ -41,10 +41,11 @@ def command(
     def lps(x: float, y: float, z: float) -> tuple[float, float, float]:
         return (-x, -y, z) if ras else (x, y, z)
 
-    require_free([out], replace)
+    require_free([out], replace, inputs=[options["t2"], options["adc"], *options["dce"], *options["dwi"]])
+    case = case_from(options, with_lesions=False)
     click_at = lps(*point) if point else None
     corners = [lps(*box[:3]), lps(*box[3:])] if box else None
-    done = outline_to_file(case_from(options), out, sequence, click_at, corners, sensitivity, kind, replace)
+    done = outline_to_file(case, out, sequence, click_at, corners, sensitivity, kind, replace)
     click.echo(f"Outlined {done.voxels:,} voxels, {done.volume_mm3 / 1000:.2f} mL, on {done.sequence}.")
     for finding in done.findings:
         click.echo(finding)

@@ -48,7 +48,7 @@ def command(
     from RadReceptorLogic.jobs.exporting import export_case, require_free_exports
     from RadReceptorLogic.jobs.prediction import predict_case
 
-    require_free_exports(features, report, dicom, replace)
+    require_free_exports(features, report, dicom, replace, inputs=[*models, protocol, *options["mask"]])
     case = case_from(options)
     if dicom and not any(series.series_uids for series in case.series.values()):
         raise click.UsageError("A DICOM export refers to DICOM images. Give them with --study or --dce.")

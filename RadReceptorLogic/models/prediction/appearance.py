@@ -16,7 +16,7 @@ COLOURS = CALLS | TENDENCIES | OTHERS
 
 
 def case_line(case: CaseReference) -> str:
-    """Say whose result this is, as in "Case UCSF-BR-06, examined 1987-04-28". It is empty if nothing is known."""
+    """Say whose result this is, as in "Case UCSF-BR-06, examined 1991-08-08". It is empty if nothing is known."""
     known = f"Case {case['id']}" if case["id"] else ""
     return f"{known or 'Case'}, examined {case['date']}" if case["date"] else known
 
