@@ -92,7 +92,6 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/features/engines/region.py
     RadReceptorLogic/features/engines/resampling.py
     RadReceptorLogic/features/engines/steps.py
-    RadReceptorLogic/features/extraction.py
     RadReceptorLogic/features/measure.py
     RadReceptorLogic/features/names.py
     RadReceptorLogic/features/protocol.py
@@ -149,6 +148,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/writing.py
     RadReceptorLogic/jobs/__init__.py
     RadReceptorLogic/jobs/agreement.py
+    RadReceptorLogic/jobs/arguments.py
     RadReceptorLogic/jobs/batch.py
     RadReceptorLogic/jobs/exporting.py
     RadReceptorLogic/jobs/extraction.py

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import SimpleITK as sitk
 
@@ -16,8 +17,8 @@ from RadReceptorLogic.imaging.reading.masks import lesions_in
 from RadReceptorLogic.imaging.reading.volume_file import check_size, volume_suffix
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
-CaseLike = Case | PathLike
-MaskLike = sitk.Image | Paths
+CaseLike: TypeAlias = Case | PathLike
+MaskLike: TypeAlias = sitk.Image | Paths
 PLAIN_IMAGE: SequenceName = "T2WI"
 """An image of unstated sequence is held as this one, which is measured and outlined as it is."""
 

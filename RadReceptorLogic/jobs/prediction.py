@@ -139,15 +139,13 @@ def is_result_of(case: Case, result: CaseResult) -> bool:
 
     Version 1 recorded no digests, so such a result is judged by its lesions' volumes.
     """
-    lesions = {(lesion.id, lesion.kind): lesion for lesion in case.lesions}
-    measured = {(one["id"], one["kind"]): one for one in result["lesions"]}
-    if measured.keys() != lesions.keys():
+    measured = {one["id"]: one for one in result["lesions"]}
+    if {key: one["kind"] for key, one in measured.items()} != {lesion.id: lesion.kind for lesion in case.lesions}:
         return False
     if not result["case"]["images"]:
-        return all(_has_volume(case, lesions[key], one["volume_mm3"]) for key, one in measured.items())
-    return result["case"]["images"] == images_digest(case) and all(
-        one["outline"] == _outline_digest(case, lesions[key]) for key, one in measured.items()
-    )
+        return all(_has_volume(case, lesion, measured[lesion.id]["volume_mm3"]) for lesion in case.lesions)
+    same_outlines = all(measured[lesion.id]["outline"] == _outline_digest(case, lesion) for lesion in case.lesions)
+    return same_outlines and result["case"]["images"] == images_digest(case)
 
 
 def _has_volume(case: Case, lesion: Lesion, volume_mm3: float | None) -> bool:

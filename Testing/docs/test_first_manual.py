@@ -114,7 +114,7 @@ def test_a_cohort_is_measured():
 
 def test_a_model_is_trained():
     patients, label = [f"p{number}" for number in range(40)], np.arange(40) % 2
-    values = np.random.default_rng(0).normal(3 * label, 1)
+    values = np.random.default_rng(0).normal(2 * label, 1)
     pd.DataFrame({"patient": patients, "T2WI.mean": values, "ADC.mean": values[::-1]}).to_csv(
         "features.csv", index=False
     )

@@ -46,6 +46,10 @@ def test_importing_is_light_and_every_name_is_listed_and_loads():
     code = "import sys, RadReceptorLogic as r; print(set(r.__all__) <= set(dir(r)), 'numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "True False\n"
     assert [getattr(RadReceptorLogic, name).__name__ for name in RadReceptorLogic.__all__] == RadReceptorLogic.__all__
+    typed = {"__name__": "stub"}
+    exec(Path(RadReceptorLogic.__file__).with_suffix(".pyi").read_text(), typed)
+    assert typed["__all__"] == RadReceptorLogic.__all__
+    assert all(typed[name] is getattr(RadReceptorLogic, name) for name in typed["__all__"])
 
 
 def test_the_docstrings_examples_run(tmp_path, monkeypatch):
