@@ -1,7 +1,10 @@
+import highdicom as hd
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 from matplotlib.path import Path
+from pydicom.sr.codedict import codes
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import place
@@ -74,3 +77,17 @@ def test_a_mask_of_another_examination_or_an_image_as_mask_is_refused(data, tmp_
         open_case(t2=tmp_path, mask=data / "images/formats/dicom_seg_overlap/partial_overlaps.dcm")
     with pytest.raises(InputError, match="cannot be read as a segmentation"):
         read_lesions(slices[0])
+
+
+@pytest.mark.parametrize("kind", ["BINARY", "FRACTIONAL", "LABELMAP"])
+def test_each_kind_of_segmentation_gives_the_voxels_that_were_written(tmp_path, kind):
+    blanks = dict.fromkeys(["PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID", "StudyDate", "StudyTime"])
+    slices = write_series(tmp_path / "t2", "t2", [voxels_of(0)], **blanks)
+    labels = np.zeros((4, 6, 5), np.uint8)
+    labels[0, 1:3, 2:5], labels[1, 0, 0], labels[3, 4:, 1] = 1, 1, 2
+    tissue = codes.SCT.Tissue
+    segments = [hd.seg.SegmentDescription(number, f"Part {number}", tissue, tissue, "MANUAL") for number in (1, 2)]
+    images = list(map(pydicom.dcmread, slices))
+    hd.seg.Segmentation(images, labels, kind, segments, hd.UID(), 2, hd.UID(), 1, *"abcd").save_as(tmp_path / "seg")
+    case = open_case(t2=tmp_path / "t2", mask=tmp_path / "seg")
+    np.testing.assert_array_equal([on(case.frame("T2WI"), one) for one in case.lesions], [labels == 1, labels == 2])
