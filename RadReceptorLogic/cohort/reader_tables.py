@@ -10,7 +10,7 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.tables.reading import folded, meant_as_numbers, numbers, read_table
 
-NOT_FEATURES = ("lesion", "kind", "voxels", "reader")
+NOT_FEATURES = ("case", "date", "lesion", "kind", "voxels", "reader")
 MAX_TABLES = 50
 
 

@@ -96,14 +96,14 @@ def answer_for(case: Case, lesion: Lesion, name: str) -> float:
     if asked.of_lesion and lesion.kind != "tumour":
         raise InputError(f'"{asked.label}" describes a tumour, and this lesion is a lymph node.')
     if asked.of_lesion and name not in lesion.clinical:
-        _require_one_tumour(case)
+        _require_one_tumour(case, f"The answer for {name} describes")
     return asked.parse(answers[name])
 
 
 def case_of(case: Case, lesion: Lesion) -> Case:
     """Narrow a case to one lesion and its entries. A lymph node shares the biopsy of a case's only tumour."""
     if case.biopsy or any(one.of_lesion and one.name in case.clinical for one in FORM):
-        _require_one_tumour(case)
+        _require_one_tumour(case, "Biopsy results and the clinical form describe")
     tumours = [one for one in case.lesions if one.kind == "tumour"]
     primary = tumours[0].biopsy if lesion.kind == "node" and len(tumours) == 1 else {}
     return replace(
@@ -114,11 +114,11 @@ def case_of(case: Case, lesion: Lesion) -> Case:
     )
 
 
-def _require_one_tumour(case: Case) -> None:
+def _require_one_tumour(case: Case, subject: str) -> None:
     """Refuse what was entered for the whole case, if it is unclear which tumour it describes."""
     tumours = sum(lesion.kind == "tumour" for lesion in case.lesions)
     if tumours > 1:
         raise InputError(
-            f"Biopsy results and the clinical form describe one tumour, but the case has {tumours}. Give a mask with "
-            "that tumour alone, give each label its own row in a manifest, or enter them for each tumour in the panel."
+            f"{subject} one tumour, but the case has {tumours}. Give a mask with that tumour alone, "
+            "give each label its own row in a manifest, or fill in each tumour's form in the panel."
         )

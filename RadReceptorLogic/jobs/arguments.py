@@ -11,10 +11,10 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.reading import survey_case
-from RadReceptorLogic.imaging.reading.case_folder import Paths, listed
+from RadReceptorLogic.imaging.reading.case_folder import Paths, listed, sort_case_files
 from RadReceptorLogic.imaging.reading.images import load_files, load_image
 from RadReceptorLogic.imaging.reading.masks import lesions_in
-from RadReceptorLogic.imaging.reading.volume_file import check_size, volume_suffix
+from RadReceptorLogic.imaging.reading.volume_file import check_size
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
 CaseLike: TypeAlias = Case | PathLike
@@ -41,11 +41,11 @@ def given_case(case: CaseLike, mask: MaskLike = None, with_lesions: bool = True)
 def single_image_case(image: object, sequence: SequenceName | None) -> Case | None:
     """Make a case of one image, its file or its DICOM folder.
 
-    Return None for anything else, such as a case or a folder of image files.
+    Return None for anything else, such as a case or a folder of files named by their sequence.
     """
     if isinstance(image, sitk.Image):
         return Case({sequence or PLAIN_IMAGE: Series(_frames(image))})
-    if not isinstance(image, str | os.PathLike) or any(map(volume_suffix, Path(image).glob("*"))):
+    if not isinstance(image, str | os.PathLike) or sort_case_files(list(Path(image).glob("*"))).images:
         return None
     # DWI is ordered by b-value, as in a whole case. Other frames stay as they are stored.
     loaded = load_files(listed(image), "DWI", None, None) if sequence == "DWI" else load_image(image, sequence)

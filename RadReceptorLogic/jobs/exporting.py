@@ -109,7 +109,7 @@ def require_free_exports(
 
 def case_columns(case: CaseReference) -> dict[str, str]:
     """Return the columns that tell whose features a table holds."""
-    return {"case_id": case["id"], "case_date": case["date"]}
+    return {"case": case["id"], "date": case["date"]}
 
 
 def _checked(case: Case, stored: CaseResult | None) -> CaseResult:

@@ -54,7 +54,7 @@ def test_an_existing_file_is_refused_before_predicting_unless_it_may_be_replaced
     run = cli("predict", *options)
     assert ("--replace" in run.stderr, run.stdout, table.read_text()) == (True, "", "patient,volume")
     assert cli("predict", *options, "--replace").exit_code == 0
-    assert table.read_text().startswith("lesion,kind,case_id,case_date,")
+    assert table.read_text().startswith("lesion,kind,case,date,")
 
 
 def test_no_table_or_page_takes_the_place_of_the_mask(cli, case):
@@ -76,7 +76,7 @@ def test_kinetics_replaces_all_of_an_earlier_run_and_nothing_else(cli, case, tmp
     names = {path.name for path in out.iterdir()}
     assert names == {"features.csv", "curve1.png", "subtraction.nrrd", "enhancement.nrrd", "notes.txt"}
     (row,) = csv.DictReader((out / "features.csv").read_text().splitlines())
-    assert run.stdout.startswith(f"Case {row['case_id']}\n")
+    assert run.stdout.startswith(f"Case {row['case']}\n")
     assert float(row["chicago.S1"]) == 910
 
 

@@ -14,7 +14,15 @@ import pytest
 import SimpleITK as sitk
 
 import RadReceptorLogic
-from RadReceptorLogic import InputError, export_case, extract_features, open_case, outline_lesion, predict_case
+from RadReceptorLogic import (
+    InputError,
+    export_case,
+    extract_features,
+    open_case,
+    outline_lesion,
+    predict_case,
+    run_batch,
+)
 from RadReceptorLogic.imaging.case import Lesion
 from RadReceptorLogic.imaging.phantom import breast_phantom, write_case
 from RadReceptorLogic.jobs.model_list import list_models
@@ -94,8 +102,21 @@ def test_a_real_dicom_phase_equals_its_file_and_the_command(data, cli, tmp_path)
     run = cli("extract", "--image", dicom, "--mask", mask, *options)
     (row,) = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
     assert {name: float(row[name]) for name in features} == features
-    assert (row["case_id"], row["case_date"]) == ("UCSF-BR-06", "1991-08-08")
+    assert (row["case"], row["date"]) == ("UCSF-BR-06", "1991-08-08")
     assert run.stdout.startswith("Case UCSF-BR-06, examined 1991-08-08\n")
+
+
+def test_a_series_folder_may_hold_its_mask(data, tmp_path):
+    (series,) = real_study(data, tmp_path).glob("*/image_dce_ser")
+    mask = shutil.copy(data / "images/ucsf-br-06/mask_ftv_largest.nii.gz", series)
+    assert extract_features(series, mask, PLAIN)[VOLUME] == pytest.approx(39149, abs=1)
+
+
+def test_a_batch_says_why_a_form_does_not_fit_two_tumours(folder, tmp_path):
+    sitk.WriteImage(as_image(ball_voxels().astype(np.uint8) + ball_voxels(3)), folder / "mask.nrrd")
+    (tmp_path / "cases.csv").write_text(f"patient,folder,invasion\nA,{folder.name},yes\n")
+    run_batch(tmp_path / "cases.csv", tmp_path / "out", "shape", clinical=True, jobs=1)
+    assert "invasion describes one tumour, but the case has 2" in (tmp_path / "out/problems.csv").read_text()
 
 
 def test_an_outline_leads_to_a_prediction_whatever_masks_the_folder_has(folder):

@@ -30,6 +30,7 @@ def test_without_a_display_the_demo_prints_predictions_and_writes_a_picture(tmp_
     assert "not a patient" in done.stdout
     assert done.stdout.count("AUC") == 6
     assert coloured_pixels(tmp_path / "radreceptor-demo.png") > 500
+    assert run(tmp_path, "demo").returncode == 0
 
 
 def test_view_saves_a_picture_of_the_prediction_and_says_nothing_else(tmp_path, phantom):
