@@ -150,6 +150,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/jobs/agreement.py
     RadReceptorLogic/jobs/arguments.py
     RadReceptorLogic/jobs/batch.py
+    RadReceptorLogic/jobs/batch_files.py
     RadReceptorLogic/jobs/exporting.py
     RadReceptorLogic/jobs/extraction.py
     RadReceptorLogic/jobs/genomics.py

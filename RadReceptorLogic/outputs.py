@@ -70,7 +70,7 @@ class Outputs:
         self._staged[target] = scratch
 
     def remove(self, path: PathLike) -> None:
-        """Let a file of an earlier set go with this change. If it exists, that needs `replace` as well."""
+        """Let a file of an earlier set go, unless this set has one of that name. That needs `replace` as well."""
         target = Path(path).parent.resolve() / Path(path).name
         if os.path.lexists(target):
             _check_place(target, self._inputs)

@@ -13,7 +13,7 @@ STAPLE_ROUNDS = 100
 
 
 def consensus_outline(outlines: Sequence[sitk.Image], method: str = "majority") -> sitk.Image:
-    """The voxels that over half of the readings include, or that STAPLE (Warfield 2004) finds more likely than not."""
+    """Keep the voxels that over half of the readings include, or that STAPLE (Warfield 2004) finds likely."""
     if method not in METHODS:
         raise InputError(f"There is no consensus method {method!r}. Choose {' or '.join(METHODS)}.")
     readings, grid = on_shared_grid(outlines)

@@ -24,16 +24,18 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Icc:
-    """One entry a feature. NaN means undefined."""
+    """ICCs and their intervals, with one entry a feature. NaN means undefined."""
 
     value: np.ndarray
     low: np.ndarray
     high: np.ndarray
     cases: np.ndarray
-    """How many cases have the feature in every reading."""
+    """This many cases have the feature in every reading."""
 
 
 class IccRow(TypedDict):
+    """One feature's row in an ICC table."""
+
     feature: str
     icc: float | None
     ci_low: float | None
@@ -43,24 +45,24 @@ class IccRow(TypedDict):
     cutoff: float
     passes: bool
     note: str
-    """Why the ICC is undefined."""
+    """This says why the ICC is undefined."""
 
 
 def form_named(name: str) -> str:
-    """The form's full name, from any usual spelling: ICC(2,1), ICC2, 2,1, icc2k."""
+    """Return the form's full name, from any usual spelling: ICC(2,1), ICC2, 2,1, icc2k."""
     wanted = "".join(letter for letter in name.lower() if letter.isalnum()).removeprefix("icc")
     for form in FORMS:
-        if wanted.ljust(2, "1") == form[4] + form[6]:
+        if wanted.ljust(2, "1") == "".join(_parts(form)):
             return form
-    raise InputError(f"There is no ICC form {name!r}. Choose one of {', '.join(FORMS)}.")
+    raise InputError(f"There is no ICC form of that name. Choose one of {', '.join(FORMS)}.")
 
 
 def icc(ratings: np.ndarray, form: str = DEFAULT_FORM) -> Icc:
-    """ICCs with 95% intervals from `ratings[reading, case, feature]`.
+    """Compute ICCs with 95% intervals from `ratings[reading, case, feature]`.
 
     A case that lacks a feature in any reading is left out for that feature alone.
     """
-    form = form_named(form)
+    model, unit = _parts(form_named(form))
     k = len(ratings)
     if k < 2:
         raise InputError("An ICC needs at least two readings of each case. Add a second reader or a repeat reading.")
@@ -68,14 +70,14 @@ def icc(ratings: np.ndarray, form: str = DEFAULT_FORM) -> Icc:
     n = complete.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         cases, readers, error = _mean_squares(ratings, complete)
-        if form[4] == "1":
+        if model == "1":
             single = _consistency(cases, (readers + (n - 1) * error) / n, n, k, n * (k - 1))
-        elif form[4] == "2":
+        elif model == "2":
             single = _agreement(cases, readers, error, n, k)
         else:
             single = _consistency(cases, error, n, k, (n - 1) * (k - 1))
         single[:, (n < MINIMUM_CASES) | (cases + error == 0)] = np.nan
-        if form[6] == "k":
+        if unit == "k":
             # Past its pole the Spearman-Brown formula would turn the worst agreement into a value above 1.
             divisor = 1 + (k - 1) * single
             single = np.where(divisor > ROUNDING, k * single / divisor, np.nan)
@@ -85,7 +87,7 @@ def icc(ratings: np.ndarray, form: str = DEFAULT_FORM) -> Icc:
 def icc_rows(
     ratings: np.ndarray, features: Sequence[str], form: str = DEFAULT_FORM, cutoff: float = DEFAULT_CUTOFF
 ) -> list[IccRow]:
-    """A row a feature. A feature passes when its ICC is defined and above the cut-off."""
+    """Return a row for each feature. A feature passes when its ICC is defined and above the cut-off."""
     if not 0 <= cutoff < 1:
         raise InputError(f"The ICC cut-off must lie from 0 to under 1, such as {DEFAULT_CUTOFF}; it is {cutoff}.")
     form = form_named(form)
@@ -108,12 +110,17 @@ def icc_rows(
 
 
 def lowest_rows(comparisons: Sequence[Sequence[IccRow]]) -> list[IccRow]:
-    """Each feature's worst row among several comparisons, so that it passes only if it passes them all."""
+    """Keep each feature's worst row among several comparisons, so that it passes only if it passes them all."""
     lowest: dict[str, IccRow] = {}
     for row in itertools.chain(*comparisons):
         earlier = lowest.setdefault(row["feature"], row)
         lowest[row["feature"]] = min(earlier, row, key=lambda one: -np.inf if one["icc"] is None else one["icc"])
     return list(lowest.values())
+
+
+def _parts(form: str) -> list[str]:
+    """Split ICC(2,k) into its model, 2, and its unit, k."""
+    return form.removeprefix("ICC(").removesuffix(")").split(",")
 
 
 def _why_undefined(cases: int) -> str:
@@ -123,7 +130,7 @@ def _why_undefined(cases: int) -> str:
 
 
 def _mean_squares(ratings: np.ndarray, complete: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Between cases, between readers and residual, of each feature scaled to a largest size of 1."""
+    """Return the mean squares of cases, readers and error, with each feature scaled to a largest size of 1."""
     k, n = len(ratings), complete.sum(axis=0)
     values = np.where(complete, ratings, 0.0)
     values /= np.maximum(np.abs(values).max(axis=(0, 1), initial=0), np.finfo(float).tiny)
@@ -139,13 +146,13 @@ def _mean_squares(ratings: np.ndarray, complete: np.ndarray) -> tuple[np.ndarray
 
 
 def _consistency(cases: np.ndarray, error: np.ndarray, n: np.ndarray, k: int, error_df: np.ndarray) -> np.ndarray:
-    """ICC(1,1) or ICC(3,1), by which mean square is the error, and its lower and upper bounds."""
+    """Return ICC(1,1) or ICC(3,1), by which mean square is the error, and its lower and upper bounds."""
     scaled = cases * _f_factors(n - 1, error_df)
     return (scaled - error) / (scaled + (k - 1) * error)
 
 
 def _agreement(cases: np.ndarray, readers: np.ndarray, error: np.ndarray, n: np.ndarray, k: int) -> np.ndarray:
-    """ICC(2,1) and its bounds, with Satterthwaite's degrees of freedom."""
+    """Return ICC(2,1) and its bounds, with Satterthwaite's degrees of freedom."""
     rest = (k - 1) * error + k * (readers - error) / n
     value = (cases - error) / (cases + rest)
     of_readers, of_error = k * value * readers, (n * (1 + (k - 1) * value) - k * value) * error
@@ -155,7 +162,7 @@ def _agreement(cases: np.ndarray, readers: np.ndarray, error: np.ndarray, n: np.
 
 
 def _f_factors(cases_df: np.ndarray, error_df: np.ndarray) -> np.ndarray:
-    """What the between-case mean square is multiplied by for the estimate, the lower bound and the upper bound."""
+    """Return the factors of the between-case mean square for the estimate, the lower and the upper bound."""
     from scipy.special import fdtri
 
     (first, second), position = np.unique([cases_df, error_df], axis=1, return_inverse=True)

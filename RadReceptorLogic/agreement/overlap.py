@@ -13,16 +13,18 @@ from RadReceptorLogic.imaging.geometry import image_at, index_to_lps, place
 
 MAX_SHARED_VOXELS = 200_000_000
 AGREED, DISPUTED = 1, 2
-"""The labels of a disagreement image."""
+"""These are the labels of a disagreement image."""
 
 
 @dataclass(frozen=True)
 class Overlap:
+    """How well two outlines agree."""
+
     dice: float
     hausdorff95_mm: float
-    """The larger of the two directed 95th percentiles of the distance between surface voxels."""
+    """This is the larger of the two directed 95th percentiles of the distance between surface voxels."""
     mean_surface_distance_mm: float
-    """The mean over the surface voxels of both outlines."""
+    """This is the mean over the surface voxels of both outlines."""
     volumes_mm3: tuple[float, float]
 
 
@@ -32,7 +34,8 @@ def compare_outlines(first: sitk.Image, second: sitk.Image) -> Overlap:
     spacing_mm = np.array(grid.GetSpacing()[::-1])
     flat = np.array([np.ptp(indices) == 0 for indices in np.nonzero(one | other)])
     surfaces = [_surface(inside, flat) * spacing_mm for inside in (one, other)]
-    there, back = (KDTree(to).query(start)[0] for start, to in (surfaces, surfaces[::-1]))
+    there, _ = KDTree(surfaces[1]).query(surfaces[0])
+    back, _ = KDTree(surfaces[0]).query(surfaces[1])
     return Overlap(
         dice=float(2 * (one & other).sum() / (one.sum() + other.sum())),
         hausdorff95_mm=float(max(np.percentile(there, 95), np.percentile(back, 95))),
@@ -42,14 +45,14 @@ def compare_outlines(first: sitk.Image, second: sitk.Image) -> Overlap:
 
 
 def disagreement_image(outlines: Sequence[sitk.Image]) -> sitk.Image:
-    """A label image: AGREED where every reading includes the voxel, DISPUTED where only some do, else 0."""
+    """Label a voxel AGREED where every reading includes it, DISPUTED where only some do, and else 0."""
     readings, grid = on_shared_grid(outlines)
     labels = np.select([readings.all(axis=0), readings.any(axis=0)], [AGREED, DISPUTED])
     return image_at(labels.astype(np.uint8), grid)
 
 
 def on_shared_grid(outlines: Sequence[sitk.Image]) -> tuple[np.ndarray, sitk.Image]:
-    """The outlines as one boolean stack, and its grid: the first one's, cut or extended to hold all with a margin."""
+    """Stack the outlines on the first one's grid, cut or extended to hold all with a margin, and return both."""
     if len(outlines) < 2:
         raise InputError("A comparison needs at least two readings of the lesion. Add another reader's outline.")
     to_first = np.linalg.inv(index_to_lps(outlines[0]))
@@ -76,6 +79,6 @@ def on_shared_grid(outlines: Sequence[sitk.Image]) -> tuple[np.ndarray, sitk.Ima
 
 
 def _surface(inside: np.ndarray, flat_axes: np.ndarray) -> np.ndarray:
-    """The indices of the voxels with a face on the outside. Readings within one slice have a contour instead."""
+    """Index the voxels with a face on the outside. Readings within one slice have a contour instead."""
     faces = ndimage.generate_binary_structure(3, 1)[tuple(slice(1, 2) if flat else slice(3) for flat in flat_axes)]
     return np.argwhere(inside if flat_axes.all() else inside & ~ndimage.binary_erosion(inside, faces))

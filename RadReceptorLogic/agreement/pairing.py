@@ -14,23 +14,25 @@ from RadReceptorLogic.imaging.case import LesionKind
 
 @dataclass(frozen=True, eq=False)
 class Paired:
+    """The values that an ICC is computed from, and what was left out."""
+
     ratings: np.ndarray
-    """Indexed [reading, case, feature], for the cases that are in every reading."""
+    """These are indexed [reading, case, feature], for the cases that are in every reading."""
     features: Sequence[str]
     read_once: int
     read_partly: int
-    """Cases in more than one reading, but not in all."""
+    """This many cases are in more than one reading, but not in all."""
     notes: tuple[str, ...] = ()
 
     def ratings_of(self, features: Sequence[str]) -> np.ndarray:
-        """The ratings of the named features; NaN for one that these readings lack."""
+        """Return the ratings of the named features, with NaN for one that these readings lack."""
         position = {feature: index for index, feature in enumerate(self.features)}
         padded = np.pad(self.ratings, [(0, 0), (0, 0), (0, 1)], constant_values=np.nan)
         return padded[..., [position.get(feature, -1) for feature in features]]
 
 
 def kind_to_compare(kinds: Iterable[str], asked: LesionKind | None) -> tuple[LesionKind, list[str]]:
-    """Tumours, unless there are only nodes, and a note. Pooled, the difference between them would flatter any ICC."""
+    """Choose tumours, unless there are only nodes, and note it. Pooled, their difference would flatter any ICC."""
     present = set(kinds)
     kind: LesionKind = asked or ("node" if present == {"node"} else "tumour")
     return kind, [f"Only {kind}s are compared."] if {"tumour", "node"} <= present else []
@@ -39,7 +41,7 @@ def kind_to_compare(kinds: Iterable[str], asked: LesionKind | None) -> tuple[Les
 def pair_readings(
     readings: Sequence[Mapping[Any, np.ndarray]], features: Sequence[str], notes: Sequence[str] = ()
 ) -> Paired:
-    """Each reading gives its row of feature values for each ID."""
+    """Pair readings, each of which gives a row of feature values for each ID."""
     counts: Counter[Hashable] = Counter(key for reading in readings for key in reading)
     cases = [key for key, count in counts.items() if count == len(readings)]
     read_once = sum(count == 1 for count in counts.values())

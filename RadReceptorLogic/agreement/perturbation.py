@@ -29,20 +29,20 @@ class _Band:
     """The voxels that a displacement can bring to the other side of the surface."""
 
     indices: np.ndarray
-    """Into the flattened box."""
+    """These index the flattened box."""
     outwards: np.ndarray
-    """+1 for a voxel outside, which growth reaches; -1 for one inside."""
+    """This is +1 for a voxel outside, which growth reaches, and -1 for one inside."""
     distance_mm: np.ndarray
-    """To the nearest voxel of the other side."""
+    """This is the distance to the nearest voxel of the other side."""
     depth_mm: np.ndarray
-    """The voxel's own extent across the surface."""
+    """This is the voxel's own extent across the surface."""
     normals: np.ndarray
 
 
 def perturbed_outlines(
     outline: sitk.Image, count: int = PERTURBATIONS, seed: int = 0, within: Iterable[sitk.Image] = (), scale: float = 1
 ) -> list[sitk.Image]:
-    """`count` variants of an outline, on its grid. None is empty, and none grows out of an image of `within`.
+    """Make `count` variants of an outline, on its grid. None is empty, and none grows out of an image of `within`.
 
     An outline in one slice stays in that slice. `scale` multiplies every displacement.
     """
@@ -66,7 +66,7 @@ def perturbed_outlines(
         contour, rounding = (_smooth_noise(bases, random).take(band.indices) for _ in range(2))
         shift_mm = SHIFT_SD_MM * random.standard_normal(3, np.float32)
         moved_mm = np.clip(scale * (growth_mm + shift_mm @ band.normals + CONTOUR_SD_MM * contour), -REACH_MM, REACH_MM)
-        share = 0.5 + 0.5 * np.tanh(0.85 * rounding)  # close to the normal distribution function, so near uniform
+        share = 0.5 + 0.5 * np.tanh(0.85 * rounding)  # This turns normal noise into nearly uniform noise.
         variant = inside.copy()
         variant.ravel()[band.indices[band.outwards * moved_mm > band.distance_mm - share * band.depth_mm]] ^= True
         variants.append(cropped_outline(variant if variant.any() else inside, box))
@@ -106,7 +106,7 @@ def _covered(position: np.ndarray, box: sitk.Image, image: sitk.Image) -> np.nda
 
 
 def _smooth_basis(size: int, spacing_mm: float) -> np.ndarray:
-    """Weights that spread independent values at evenly spaced knots along one axis, keeping a variance of 1."""
+    """Return weights that spread independent values at evenly spaced knots along one axis, keeping a variance of 1."""
     at = np.arange(size) * spacing_mm / CONTOUR_SMOOTHNESS_MM
     weights = np.exp(-((at[:, None] - np.arange(-1, at[-1] + 2)) ** 2))
     return (weights / np.linalg.norm(weights, axis=1, keepdims=True)).astype(np.float32)

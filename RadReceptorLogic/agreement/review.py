@@ -15,13 +15,13 @@ from RadReceptorLogic.imaging.sequences import SequenceName
 
 MINIMUM_VOXELS = 50
 VOLUME_TOLERANCE = 0.25
-"""The share by which a lesion's smallest volume on any sequence may fall short of its largest."""
+"""A lesion's smallest volume on any sequence may fall short of its largest by this share."""
 
 _Findings = Iterator[tuple[str, str]]
 
 
 def findings(case: Case, lesion: Lesion, minimum_voxels: int = MINIMUM_VOXELS) -> list[Any]:
-    """A ``{"code", "text"}`` for each doubt about the lesion's outlines; none for a sound one.
+    """Return a code and a text for each doubt about a lesion's outlines. A sound one has none.
 
     The codes are empty, few_voxels, one_slice, cut_off, volumes_differ, fragments, holes and phase_order.
     """
@@ -87,14 +87,16 @@ def _topology(subject: str, inside: np.ndarray) -> _Findings:
     if len(parts) > 1:
         text = f"{subject} is in {len(parts)} fragments, the largest holding {parts.max()} of {parts.sum()} voxels."
         yield "fragments", f"{text} Join them, or erase those that are not the lesion."
-    surround = np.pad(~inside, [(int(size > 1),) * 2 for size in inside.shape], constant_values=True)
-    if sum(size > 1 for size in inside.shape) > 1 and (holes := _part_sizes(surround, corners_connect=False)[1:]).size:
+    margins = [(1, 1) if size > 1 else (0, 0) for size in inside.shape]
+    surround = np.pad(~inside, margins, constant_values=True)
+    holes = _part_sizes(surround, corners_connect=False)[1:]  # The first part is the outside.
+    if holes.size and margins.count((1, 1)) > 1:
         counted = "a hole" if len(holes) == 1 else f"{len(holes)} holes"
         yield "holes", f"{subject} has {counted}, {holes.sum()} voxels in all. Fill any that are necrosis."
 
 
 def _part_sizes(inside: np.ndarray, corners_connect: bool) -> np.ndarray:
-    """The voxel count of each connected part, in the order of their first voxels."""
+    """Count the voxels of each connected part, in the order of their first voxels."""
     # SimpleITK is loaded already, whereas importing scipy.ndimage would slow every prediction.
     labels = sitk.ConnectedComponent(sitk.GetImageFromArray(inside.astype(np.uint8)), corners_connect)
     return np.bincount(sitk.GetArrayViewFromImage(labels)[inside])[1:]

@@ -20,7 +20,7 @@ class Variation:
         self.other_readings = [other for other in lesion.other_readings if sitk.GetArrayViewFromImage(other).any()]
 
     def perturbed(self, source: Source, names: Sequence[str], engine: str = "kernels") -> np.ndarray:
-        """The named features, a row for each perturbed outline."""
+        """Measure the named features, with a row for each perturbed outline."""
         outline = self._own(source)
         if id(outline) not in self._perturbed:
             images = [series.frames[0] for series in self._case.series.values()]
@@ -28,7 +28,7 @@ class Variation:
         return _usable(measure_outlines(self._case, self._perturbed[id(outline)], source, names, engine), names)
 
     def read(self, source: Source, names: Sequence[str], engine: str = "kernels") -> np.ndarray:
-        """The named features in the lesion's own outline, then a row for each other reading."""
+        """Measure the named features in the lesion's own outline, and then in each other reading."""
         outlines = [self._own(source), *self.other_readings]
         return _usable(measure_outlines(self._case, outlines, source, names, engine), names)
 
@@ -37,7 +37,7 @@ class Variation:
 
 
 def usable_values(measurement: Measurement) -> dict[str, float]:
-    """The values that a model may use."""
+    """Keep the values that a model may use."""
     return {name: value for name, value in measurement.values.items() if name not in measurement.degenerate}
 
 

@@ -8,7 +8,7 @@ from RadReceptorLogic.progress import Progress
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on standard error that appears only on a terminal, and only for work that takes a while."""
+    """Show a bar on standard error, but only on a terminal, and only for work that takes a while."""
     from tqdm import tqdm
 
     with tqdm(total=1.0, disable=None, leave=False, delay=0.5, bar_format="{l_bar}{bar}| {remaining} left") as bar:

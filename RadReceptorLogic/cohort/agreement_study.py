@@ -1,6 +1,6 @@
 """An agreement study on disk: study.json, and one file in readings/ for each reading of a lesion.
 
-Since a reading is one file that is written whole, several readers can add to a shared folder at once.
+Several readers can add to a shared folder at once.
 """
 
 import hashlib
@@ -13,9 +13,12 @@ import numpy as np
 from pydantic import BaseModel, FiniteFloat
 
 from RadReceptorLogic.agreement.pairing import Paired, pair_readings
-from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import PathLike, write_json
+from RadReceptorLogic.errors import InputError, OutputExists
+from RadReceptorLogic.features.protocol import load_protocol
+from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import LesionKind
+from RadReceptorLogic.outputs import writing
+from RadReceptorLogic.scratch import locked
 from RadReceptorLogic.tables.reading import folded
 from RadReceptorLogic.versioned import read_versioned
 
@@ -27,6 +30,8 @@ class _StudyFile(BaseModel):
 
 
 class Reading(BaseModel):
+    """One lesion's features, as one reader outlined it at one time."""
+
     format: Literal["radreceptor-reading"] = "radreceptor-reading"
     version: int = 1
     case: str
@@ -35,56 +40,74 @@ class Reading(BaseModel):
     reader: str
     repeat: int
     image_means: dict[str, FiniteFloat]
-    """The mean of each measured image, by which another patient under the same case ID is noticed."""
+    """By the mean of each measured image, another patient under the same case ID is noticed."""
     values: dict[str, FiniteFloat | None]
 
     @property
     def subject(self) -> tuple[str, str]:
+        """Return what was read. Readings of the same subject are paired."""
         return folded(self.case), folded(self.lesion)
 
 
 class AgreementStudy:
+    """A study's folder, which need not exist before the first reading."""
+
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
 
     def protocol(self) -> dict[str, Any] | None:
-        """What every reading is measured with; None before the first."""
+        """Return what every reading is measured with, or None before the first."""
         path = self.folder / "study.json"
         if not path.is_file():
             return None
         return read_versioned(path, _StudyFile, "the study's study.json", "Restore it from a copy.").protocol
 
     def readings(self, case: str | None = None) -> list[Reading]:
+        """Read all readings, or those of one case."""
         paths = sorted((self.folder / "readings").glob(f"{_digest(case) if case else '[!.]*'}-*.json"))
         remedy = "Delete it and add that reading again."
         return [read_versioned(path, Reading, f"the study's readings/{path.name}", remedy) for path in paths]
 
+    def check_protocol(self, protocol: dict[str, Any]) -> None:
+        """Refuse any protocol but that of the readings so far."""
+        stored = self.protocol()
+        if stored is not None and load_protocol(stored).as_dict() != protocol:
+            raise InputError("The study's readings were measured with another protocol. Use that, or a new folder.")
+
     def add(self, reading: Reading, protocol: dict[str, Any], replace: bool = False) -> None:
+        """Store a reading. Readers take turns, so that each is checked against all readings before it."""
+        with locked(self.folder / ".adding"):
+            self.check_protocol(protocol)
+            self._add(reading, protocol, replace)
+
+    def _add(self, reading: Reading, protocol: dict[str, Any], replace: bool) -> None:
         path = self._path(reading.case, reading.lesion, reading.reader, reading.repeat)
         for other in self.readings(reading.case):
             if self._path(other.case, other.lesion, other.reader, other.repeat) != path:
                 _check_same_images(reading.image_means, other.image_means)
             elif other.values != reading.values and not replace:
-                raise InputError(
+                raise OutputExists(
                     "The study already has another outline for this case, lesion, reader and repeat. "
                     "Raise the repeat number or rename the lesion, or choose to replace the earlier reading."
                 )
-        if self.protocol() is None:
-            write_json(self.folder / "study.json", _StudyFile(protocol=protocol).model_dump())
-        write_json(path, reading.model_dump())
+        with writing(replace=True) as outputs:
+            outputs.json(path, reading.model_dump())
+            if self.protocol() is None:
+                outputs.json(self.folder / "study.json", _StudyFile(protocol=protocol).model_dump())
 
     def remove(self, case: str, lesion: str, reader: str, repeat: int) -> None:
+        """Delete one reading."""
         if not (path := self._path(case, lesion, reader, repeat)).is_file():
             raise InputError("The study has no such reading. Check the case, lesion, reader and repeat.")
         path.unlink()
 
     def _path(self, case: str, lesion: str, reader: str, repeat: int) -> Path:
-        """Digests, because IDs and names may identify a patient or be no valid file name."""
+        """Name the file by digests, because IDs and names may identify a patient or be no valid file name."""
         return self.folder / "readings" / f"{_digest(case)}-{_digest(lesion, reader, repeat)}.json"
 
 
 def between_readers(readings: Iterable[Reading]) -> Paired:
-    """Inter-observer pairs: each reader's first reading of each lesion."""
+    """Pair each reader's first reading of each lesion, for inter-observer agreement."""
     by_reader: dict[str, dict[tuple[str, str], Reading]] = {}
     for reading in sorted(readings, key=lambda one: one.repeat):
         by_reader.setdefault(folded(reading.reader), {}).setdefault(reading.subject, reading)
@@ -95,7 +118,7 @@ def between_readers(readings: Iterable[Reading]) -> Paired:
 
 
 def within_reader(readings: Iterable[Reading], reader: str | None = None) -> Paired:
-    """Intra-observer pairs: the repeats of one reader, by default the one who repeated the most."""
+    """Pair the repeats of one reader, by default the one who repeated the most."""
     by_reader: dict[str, dict[int, dict[tuple[str, str], Reading]]] = {}
     for reading in readings:
         if reader is None or folded(reader) == folded(reading.reader):
@@ -110,11 +133,11 @@ def within_reader(readings: Iterable[Reading], reader: str | None = None) -> Pai
 
 
 _Rounds = Mapping[Any, Mapping[tuple[str, str], Reading]]
-"""For each reader, or each repeat, the reading of each lesion."""
+"""For each reader, or each repeat, this holds the reading of each lesion."""
 
 
 def _best_covered(rounds: _Rounds) -> tuple[Any, ...]:
-    """The rounds that give the most paired readings, so that a third reader's one case does not void the others'."""
+    """Choose the rounds with the most paired readings, so that a third reader's one case voids no others."""
     subjects = set().union(*rounds.values())
     groups = sorted({tuple(name for name in sorted(rounds) if subject in rounds[name]) for subject in subjects})
     return max((group for group in groups if len(group) > 1), key=lambda group: _coverage(rounds, group), default=())
@@ -133,8 +156,10 @@ def _paired(rounds: _Rounds, chosen: Sequence[Any], note: str) -> Paired:
         for one in chosen
     ]
     unused = sum(len(rounds[name]) for name in rounds if name not in chosen)
-    notes = [f"Left out, since their reader or repeat covers too few cases: {unused} of the readings."] * bool(unused)
-    return pair_readings(rows, features, [note, *notes])
+    notes = [note]
+    if unused:
+        notes.append(f"Left out, since their reader or repeat covers too few cases: {unused} of the readings.")
+    return pair_readings(rows, features, notes)
 
 
 def _check_same_images(means: Mapping[str, float], others: Mapping[str, float]) -> None:

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pandas as pd
+
 from RadReceptorLogic.cohort.entry import Entry
 from RadReceptorLogic.cohort.store import STORE_FOLDER
 from RadReceptorLogic.errors import InputError
@@ -11,6 +13,7 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.reading.names import phase_order
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 from RadReceptorLogic.tables.reading import folded, read_table
+from RadReceptorLogic.tables.text import TableLike
 
 ROLE = "the manifest"
 ID_COLUMNS = ("patient", "patientid", "id", "case", "caseid", "subject", "subjectid")
@@ -33,14 +36,16 @@ COLUMNS = {
     "node_labels": r"nodelabels",
     "label": r"label",
 } | {name: name.replace("_", "") for name in FIELDS}
-"""What each column's name looks like, in lower case and without punctuation or a closing 'path' or 'file'."""
+"""A column's name matches one of these, in lower case and without punctuation or a closing 'path' or 'file'."""
 IMAGES = ("folder", "image", *SEQUENCES)
 
 
-def list_cases(cohort: PathLike, out: PathLike, id_column: str | None = None) -> list[Entry]:
-    """A batch's results are no case, even where they lie in the cohort's folder."""
+def list_cases(cohort: TableLike, out: PathLike, id_column: str | None = None) -> list[Entry]:
+    """List a cohort's cases without reading them. A batch's results are no case, even in the cohort's folder."""
+    if isinstance(cohort, pd.DataFrame):
+        return _from_manifest(cohort, Path.cwd(), id_column)
     path = Path(cohort).resolve()
-    return _from_folder(path, Path(out).resolve()) if path.is_dir() else _from_manifest(path, id_column)
+    return _from_folder(path, Path(out).resolve()) if path.is_dir() else _from_manifest(path, path.parent, id_column)
 
 
 def _from_folder(cohort: Path, out: Path) -> list[Entry]:
@@ -54,19 +59,19 @@ def _from_folder(cohort: Path, out: Path) -> list[Entry]:
     ]
 
 
-def _from_manifest(path: Path, id_column: str | None) -> list[Entry]:
+def _from_manifest(manifest: TableLike, base: Path, id_column: str | None) -> list[Entry]:
     if id_column is None:
-        spellings = {_key(name): name for name in read_table(path, role=ROLE, as_text=True)}
+        spellings = {_key(name): name for name in read_table(manifest, role=ROLE, as_text=True)}
         id_column = next((spellings[key] for key in ID_COLUMNS if key in spellings), None)
     if id_column is None:
         raise InputError("The manifest has no column that names the patient. Call it 'patient', or name it with --id.")
-    table = read_table(path, id_column, role=ROLE, as_text=True).fillna("")
+    table = read_table(manifest, id_column, role=ROLE, as_text=True).fillna("")
     patients = table.pop(id_column)
     columns = {role: [name for name in table if re.fullmatch(pattern, _key(name))] for role, pattern in COLUMNS.items()}
     columns["DCE"] = [columns["DCE"][index] for index in phase_order(columns["DCE"])]
     _check_columns(columns)
     if not columns["image"]:
-        del columns["label"]  # PyRadiomics' name for the mask's value; anywhere else it is the outcome.
+        del columns["label"]  # In PyRadiomics' files it is the mask's value; anywhere else it is the outcome.
 
     entries: list[Entry] = []
     rows: dict[str, int] = {}
@@ -74,7 +79,7 @@ def _from_manifest(path: Path, id_column: str | None) -> list[Entry]:
         filled = {role: tuple(map(cells.get, names)) for role, names in columns.items() if any(map(cells.get, names))}
         if (first := rows.setdefault(f"{folded(patient)}{filled}", row)) != row:
             raise InputError(f"Rows {first} and {row} of the manifest are the same case. Delete one.")
-        entries.append(Entry(patient, f"Row {row}", path.parent, filled))
+        entries.append(Entry(patient, f"Row {row}", base, filled))
     return entries
 
 

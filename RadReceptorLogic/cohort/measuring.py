@@ -21,58 +21,65 @@ BETWEEN_READERS = 2**0.5
 
 @dataclass
 class LesionFeatures:
+    """What was measured in one lesion."""
+
     name: str
     kind: str
     voxels: int
     problems: dict[str, list[str]] = field(default_factory=dict)
-    """By group, why features have no value."""
+    """These say, by group, why features have no value."""
     values: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
-    """For OWN, READERS and PERTURBED, each measured group's matrix, a row an outline, the drawn one first."""
+    """OWN, READERS and PERTURBED each have a matrix a group. A row is an outline, and the drawn one is first."""
 
 
 @dataclass
 class CaseFeatures:
+    """What was measured in one case, or why nothing could be."""
+
     lesions: list[LesionFeatures] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)
-    """The optional groups whose sequence the case lacks."""
+    """The case lacks the sequences of these optional groups."""
     synthetic: bool = False
     failure: str = ""
+    date: str | None = None
+    """This is the examination's date, or empty if unknown. Earlier releases stored none."""
 
 
-def measure_case(entry: Entry, request: BatchPlan) -> CaseFeatures:
-    """Never raises: one bad case must not stop the others."""
-    if request.software != __version__:
+def measure_case(entry: Entry, plan: BatchPlan) -> CaseFeatures:
+    """Measure a case. A failure is returned and not raised, since one bad case must not stop the others."""
+    if plan.software != __version__:
         return CaseFeatures(failure="A worker runs another version of RadReceptor. Install the same one everywhere.")
     try:
-        with_form = any(group.source.kind == "clinical" for group in request.groups.values())
-        case = entry.read(with_form, request.last_phase())
-        absent = [key for key, one in request.groups.items() if one.optional and one.source.sequence not in case.series]
-        keys = [key for key in request.groups if key not in absent]
-        lesions = [_measure_lesion(case, lesion, keys, request, entry.patient) for lesion in case.lesions]
+        with_form = any(group.source.kind == "clinical" for group in plan.groups.values())
+        case = entry.read(with_form, plan.last_phase())
+        absent = [key for key, one in plan.groups.items() if one.optional and one.source.sequence not in case.series]
+        keys = [key for key in plan.groups if key not in absent]
+        lesions = [_measure_lesion(case, lesion, keys, plan, entry.patient) for lesion in case.lesions]
     except Exception as error:
         return CaseFeatures(failure=describe(error))
     if not any(lesion.values for lesion in lesions):
         reasons = (reason for lesion in lesions for group in lesion.problems.values() for reason in group)
         return CaseFeatures(failure=" ".join(dict.fromkeys(reasons)))
-    return CaseFeatures(lesions, absent, case.synthetic)
+    return CaseFeatures(lesions, absent, case.synthetic, date=case.identity.date)
 
 
-def _measure_lesion(case: Case, lesion: Lesion, keys: list[str], request: BatchPlan, patient: str) -> LesionFeatures:
+def _measure_lesion(case: Case, lesion: Lesion, keys: list[str], plan: BatchPlan, patient: str) -> LesionFeatures:
     found = LesionFeatures(lesion.name, lesion.kind, int(np.count_nonzero(sitk.GetArrayViewFromImage(lesion.outline))))
     seed = zlib.crc32(f"{patient}/{lesion.id}".encode())
-    variation = Variation(case, lesion, request.perturbations, seed, BETWEEN_READERS)
+    variation = Variation(case, lesion, plan.perturbations, seed, BETWEEN_READERS)
     for key in keys:
-        source, names = request.groups[key].source, request.groups[key].names
-        measured = measure(case, lesion, source, names, request.engine)
+        source, names = plan.groups[key].source, plan.groups[key].names
+        measured = measure(case, lesion, source, names, plan.engine)
         if reasons := list(dict.fromkeys((measured.missing | measured.degenerate).values())):
             found.problems[key] = reasons
         if not (usable := usable_values(measured)):
             continue
-        found.values.setdefault(OWN, {})[key] = drawn = np.array([[usable.get(name, np.nan) for name in names]])
+        drawn = np.array([[usable.get(name, np.nan) for name in names]])
+        found.values.setdefault(OWN, {})[key] = drawn
         if variation.other_readings:
-            found.values.setdefault(READERS, {})[key] = variation.read(source, names, request.engine)
-        if request.perturbations:
+            found.values.setdefault(READERS, {})[key] = variation.read(source, names, plan.engine)
+        if plan.perturbations:
             found.values.setdefault(PERTURBED, {})[key] = np.vstack(
-                [drawn, variation.perturbed(source, names, request.engine)]
+                [drawn, variation.perturbed(source, names, plan.engine)]
             )
     return found

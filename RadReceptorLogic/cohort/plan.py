@@ -1,5 +1,6 @@
 """What is measured in each case of a cohort."""
 
+import json
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -17,31 +18,41 @@ from RadReceptorLogic.models.schema import Model
 
 DEFAULT_PROTOCOL = "breast-mri"
 PLAIN_KEY = "image"
-"""The key of an image of unstated sequence, whose columns have PyRadiomics' bare names and no recorded source."""
+"""This keys an image of unstated sequence, whose columns have PyRadiomics' bare names and no recorded source."""
 
 
 class Group(BaseModel):
+    """The features that are measured from one source."""
+
     source: Source
     names: list[str]
     optional: bool = False
-    """Left out of the table when no case has the sequence."""
+    """An optional group is left out of the table when no case has the sequence."""
 
 
 class BatchPlan(BaseModel):
+    """All that a case's values depend on, apart from its files. Stored cases are named by this record's JSON."""
+
     groups: dict[str, Group]
-    """By the prefix of their columns."""
+    """The groups are keyed by the prefix of their columns."""
     engine: str
     perturbations: int
     software: str = __version__
 
+    def options(self) -> str:
+        """Describe what the user chose. The release and the form's answered fields may change within one batch."""
+        chosen = self.model_dump(mode="json", exclude={"software": True, "groups": {"clinical": {"names"}}})
+        return json.dumps(chosen, sort_keys=True)
+
     def last_phase(self) -> int | None:
-        """The last DCE phase that is measured, or None if all are needed."""
+        """Return the last DCE phase that is measured, or None if all are needed."""
         sources = [group.source for group in self.groups.values()]
         phases = [source.phase for source in sources if source.sequence == "DCE"]
         needs_all = any(source.kind != "radiomics" for source in sources) or min(phases, default=0) < 0
         return None if needs_all else max(phases, default=0)
 
     def columns(self, key: str) -> list[str]:
+        """Name a group's columns in the table."""
         return [name if key == PLAIN_KEY else f"{key}.{name}" for name in self.groups[key].names]
 
 
@@ -54,14 +65,15 @@ def groups_for(
     clinical: bool,
     models: Sequence[Model],
 ) -> dict[str, Group]:
+    """Turn the batch's options into groups of features."""
     chosen = protocol or DEFAULT_PROTOCOL
     if any("image" in entry.cells for entry in entries):
         if sequences or phases or chicago or clinical or models:
             raise InputError("These options need to know each image's sequence. Rename the manifest's column 'image'.")
         return {PLAIN_KEY: _protocol_groups(chosen, [PLAIN_IMAGE], (), optional=False)[PLAIN_IMAGE]}
-    groups = (
-        _protocol_groups(chosen, sequences or list(SEQUENCES), phases, not sequences) if protocol or not models else {}
-    )
+    groups = {}
+    if protocol or not models:
+        groups = _protocol_groups(chosen, sequences or list(SEQUENCES), phases, optional=not sequences)
     return _with_models(groups | _kinetic_groups(chicago, clinical, entries), models)
 
 
@@ -78,7 +90,7 @@ def _protocol_groups(
 
 
 def _kinetic_groups(chicago: bool, clinical: bool, entries: Sequence[Entry]) -> dict[str, Group]:
-    """Of the clinical form, only the fields that some case answers."""
+    """Of the clinical form, only the fields that some case answers get a column."""
     groups = {"chicago": Group(source=Source(kind="chicago"), names=list(CHICAGO_FEATURES))} if chicago else {}
     if clinical:
         answered = [name for name in FIELDS if any(name in entry.cells for entry in entries)]

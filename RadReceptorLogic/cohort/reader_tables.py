@@ -6,16 +6,16 @@ import pandas as pd
 
 from RadReceptorLogic.agreement.pairing import Paired, kind_to_compare, pair_readings
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.tables.reading import folded, meant_as_numbers, numbers, read_table
+from RadReceptorLogic.tables.text import TableLike
 
 NOT_FEATURES = ("case", "date", "lesion", "kind", "voxels", "reader")
 MAX_TABLES = 50
 
 
-def pair_tables(paths: Sequence[PathLike], id_column: str, kind: LesionKind | None = None) -> Paired:
-    """A patient with several rows needs a `lesion` column that tells them apart."""
+def pair_tables(paths: Sequence[TableLike], id_column: str, kind: LesionKind | None = None) -> Paired:
+    """Pair the tables' rows by ID. A patient with several rows needs a `lesion` column that tells them apart."""
     if not 2 <= len(paths) <= MAX_TABLES:
         raise InputError(f"An ICC needs 2 to {MAX_TABLES} tables. Give one for each reader or repeat reading.")
     roles = [f"table {number}" for number in range(1, len(paths) + 1)]
@@ -38,7 +38,8 @@ def pair_tables(paths: Sequence[PathLike], id_column: str, kind: LesionKind | No
         readings.append(dict(zip(keys, numbers(table, [names[key] for key in shared], role), strict=True)))
     _check_leading_zeros(ids)
     unshared = len(numeric) - len(shared)
-    notes += [f"Left out for not being in every table: {unshared} of the features."] if unshared else []
+    if unshared:
+        notes.append(f"Left out for not being in every table: {unshared} of the features.")
     return pair_readings(readings, [spellings[0][key] for key in shared], notes)
 
 

@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from RadReceptorLogic.features.source import Source
-from RadReceptorLogic.files import PathLike, write_json
+from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.outputs import Outputs
 from RadReceptorLogic.versioned import read_versioned
 
 
@@ -19,16 +20,17 @@ class _TableSources(BaseModel):
 
 
 def sources_path(table: PathLike) -> Path:
-    """features.sources.json for features.csv, features.csv.gz or features.xlsx."""
+    """Return features.sources.json for features.csv, features.csv.gz or features.xlsx."""
     return Path(table).with_name(Path(Path(table).name.removesuffix(".gz")).stem + ".sources.json")
 
 
-def write_sources(table: PathLike, sources: Mapping[str, Source], synthetic: bool = False) -> None:
-    write_json(sources_path(table), _TableSources(synthetic=synthetic, sources=dict(sources)).model_dump(mode="json"))
+def write_sources(outputs: Outputs, table: PathLike, sources: Mapping[str, Source], synthetic: bool = False) -> None:
+    """Record each column prefix's source, and whether any case was a phantom."""
+    outputs.json(sources_path(table), _TableSources(synthetic=synthetic, sources=dict(sources)).model_dump(mode="json"))
 
 
 def read_sources(table: PathLike) -> tuple[dict[str, Source], bool]:
-    """The sources by the prefix of their columns, none for a foreign table, and whether any case was a phantom."""
+    """Return the sources by their columns' prefix, none for a foreign table, and whether any case was a phantom."""
     if not sources_path(table).is_file():
         return {}, False
     stored = read_versioned(sources_path(table), _TableSources, "the table's sources file", "Run the batch again.")

@@ -1,6 +1,7 @@
 """Writing images, masks and cases as files that Slicer opens and that a case's folder is made of."""
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace as changed
 from pathlib import Path
@@ -21,6 +22,7 @@ SEGMENT_COLOURS = {"tumour": "0.9 0.62 0", "node": "0.34 0.71 0.91"}
 IMAGE_ENDINGS = (".seg.nrrd", ".nrrd", ".nii.gz", ".nii", ".mha")
 NOTES_KEY = "ITK_FileNotes"
 """This is the one header field that every format keeps."""
+CASE_FILE = re.compile(r"(t2|adc|dce\d+|dwi(\d+|_b[\d.]+)|mask(_reader\d+)?\.seg)\.nrrd")
 SIBLING_NOTE = "RadReceptor outlines of one sequence"
 
 
@@ -35,7 +37,10 @@ def write_case(case: Case, folder: PathLike, replace: bool = False) -> None:
 
 
 def write_case_files(outputs: Outputs, case: Case, folder: PathLike) -> None:
-    """Add the files of `write_case` to a set of outputs."""
+    """Add the files of `write_case` to a set of outputs. An earlier case's files go, or they would join this one."""
+    for path in Path(folder).glob("*.nrrd"):
+        if CASE_FILE.fullmatch(path.name) or _is_saved_sibling(path):
+            outputs.remove(path)
     for sequence, series in case.series.items():
         kind = SEQUENCES[sequence]
         for index, frame in enumerate(series.frames):
@@ -104,7 +109,7 @@ def _holds(path: Path, image: sitk.Image) -> bool:
         return False
     found, meant = sitk.GetArrayViewFromImage(read), sitk.GetArrayViewFromImage(image)
     # ITK's NIfTI reader turns NaN and infinity into 0.
-    return found.shape == meant.shape and bool(np.isfinite(meant[found != meant]).sum() == 0)
+    return found.shape == meant.shape and not np.isfinite(meant[found != meant]).any()
 
 
 def _ending(path: Path) -> str:

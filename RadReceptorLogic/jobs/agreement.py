@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import SimpleITK as sitk
@@ -17,14 +17,53 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.measure import default_sources, measure, source_image, source_key, source_parts
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
 from RadReceptorLogic.features.source import Source
-from RadReceptorLogic.files import PathLike, replacing, write_csv
+from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion, LesionKind
+from RadReceptorLogic.outputs import Outputs, writing
 from RadReceptorLogic.progress import Progress, silent
 from RadReceptorLogic.reports.icc_plot import icc_plot
+from RadReceptorLogic.tables.text import TableLike
 
 COMPARISONS = ("inter", "intra", "both")
 PLOT_FORMATS = ("png", "svg")
 USUAL_CASES = 30
+LEDGER_FOLDER = ".written"
+
+
+class ListedReading(TypedDict):
+    """This tells one reading of an agreement study from the others."""
+
+    case: str
+    lesion: str
+    kind: LesionKind
+    reader: str
+    repeat: int
+
+
+class AgreementSummary(TypedDict):
+    """An agreement study's readings so far, and how many cases they cover."""
+
+    readings: list[ListedReading]
+    cases: int
+    text: str
+
+
+class AddedReading(AgreementSummary):
+    """The study after a new reading, with notes on what could not be measured in it."""
+
+    notes: list[str]
+
+
+class IccSummary(TypedDict):
+    """Each feature's ICC, the features that pass, the counts of cases used and left out, and the files written."""
+
+    rows: list[IccRow]
+    stable_features: list[str]
+    cases: int
+    left_out: int
+    text: str
+    csv: str
+    plot: str | None
 
 
 def add_reading(
@@ -38,19 +77,16 @@ def add_reading(
     *,
     replace: bool = False,
     progress: Progress = silent,
-) -> dict[str, Any]:
+) -> AddedReading:
     """Measure a lesion on every sequence and store it. Readings pair by `case_id` and the lesion's name.
 
-    The first reading creates the study and fixes its protocol. Returns `describe_study`, with `notes` on what could
-    not be measured.
+    The first reading creates the study and fixes its protocol.
     """
     if not case_id.strip() or not reader.strip() or repeat < 1:
         raise InputError("A reading needs a case ID, a reader's name and a repeat number from 1. Fill them in.")
     study = AgreementStudy(folder)
-    stored = study.protocol()
-    chosen = load_protocol(protocol or stored or DEFAULT_PROTOCOL)
-    if stored is not None and chosen.as_dict() != load_protocol(stored).as_dict():
-        raise InputError("The study's readings were measured with another protocol. Use that, or a new study folder.")
+    chosen = load_protocol(protocol or study.protocol() or DEFAULT_PROTOCOL)
+    study.check_protocol(chosen.as_dict())
 
     values: dict[str, float | None] = {}
     notes: dict[str, None] = {}
@@ -75,24 +111,26 @@ def add_reading(
         values=values,
     )
     study.add(reading, chosen.as_dict(), replace)
-    return describe_study(folder) | {"notes": list(notes)}
+    return AddedReading(**describe_study(folder), notes=list(notes))
 
 
-def remove_reading(folder: PathLike, case_id: str, lesion_name: str, reader: str, repeat: int = 1) -> dict[str, Any]:
+def remove_reading(folder: PathLike, case_id: str, lesion_name: str, reader: str, repeat: int = 1) -> AgreementSummary:
+    """Delete one reading from a study."""
     AgreementStudy(folder).remove(case_id, lesion_name, reader, repeat)
     return describe_study(folder)
 
 
-def describe_study(folder: PathLike) -> dict[str, Any]:
-    """The `readings` so far, each with case, lesion, kind, reader and repeat; the count of `cases`; and a `text`."""
+def describe_study(folder: PathLike) -> AgreementSummary:
+    """List a study's readings."""
     readings = AgreementStudy(folder).readings()
-    listed = [reading.model_dump(include={"case", "lesion", "kind", "reader", "repeat"}) for reading in readings]
+    listed = [
+        ListedReading(case=one.case, lesion=one.lesion, kind=one.kind, reader=one.reader, repeat=one.repeat)
+        for one in readings
+    ]
+    listed.sort(key=lambda reading: tuple(reading.values()))
     cases = len({reading.subject[0] for reading in readings})
-    return {
-        "readings": sorted(listed, key=lambda reading: tuple(reading.values())),
-        "cases": cases,
-        "text": f"Cases in the study: {cases}. Readings: {len(readings)}.",
-    }
+    text = f"Cases in the study: {cases}. Readings: {len(readings)}."
+    return AgreementSummary(readings=listed, cases=cases, text=text)
 
 
 def evaluate_study(
@@ -105,67 +143,74 @@ def evaluate_study(
     kind: LesionKind | None = None,
     out: PathLike | None = None,
     plot: PathLike | None = None,
-) -> dict[str, Any]:
-    """Inter- or intra-observer ICCs or, for "both", each feature's lower one. Returns what `compare_tables` does.
+    replace: bool = False,
+) -> IccSummary:
+    """Compute inter- or intra-observer ICCs or, for "both", each feature's lower one.
 
-    Without `out`, the table and a PNG go into the folder as icc-<comparison>.csv and .png.
+    Without `out`, the table and a PNG go into the folder as icc-<comparison>.csv and .png, and are refreshed as long
+    as they are unedited. Any other file that exists needs `replace`.
     """
     if comparison not in COMPARISONS:
-        raise InputError(f"There is no comparison {comparison!r}. Choose one of {', '.join(COMPARISONS)}.")
+        raise InputError(f"There is no such comparison. Choose one of {', '.join(COMPARISONS)}.")
     study = AgreementStudy(folder)
     if study.protocol() is None:
         raise InputError("That folder is no agreement study. Choose one with a study.json, or add a first reading.")
     readings = study.readings()
     kind, notes = kind_to_compare((reading.kind for reading in readings), kind)
     readings = [reading for reading in readings if reading.kind == kind]
-    pairs = [between_readers(readings)] if comparison != "intra" else []
-    pairs += [within_reader(readings, reader)] if comparison != "inter" else []
+    pairs = []
+    if comparison != "intra":
+        pairs.append(between_readers(readings))
+    if comparison != "inter":
+        pairs.append(within_reader(readings, reader))
+    ledger = None
     if out is None:
-        out = Path(folder, f"icc-{comparison}.csv")
+        out, ledger = Path(folder, f"icc-{comparison}.csv"), Path(folder, LEDGER_FOLDER)
         plot = plot or out.with_suffix(".png")
-    return _conclude(pairs, form, cutoff, out, plot, notes)
+    with writing(replace, [Path(folder, "study.json"), *Path(folder).glob("readings/*")], ledger) as outputs:
+        return _conclude(outputs, pairs, form, cutoff, out, plot, notes)
 
 
 def compare_tables(
-    tables: Sequence[PathLike],
+    tables: Sequence[TableLike],
     id_column: str,
     out: PathLike,
     form: str = DEFAULT_FORM,
     cutoff: float = DEFAULT_CUTOFF,
     plot: PathLike | None = None,
     kind: LesionKind | None = None,
-) -> dict[str, Any]:
-    """Write each feature's ICC over tables of the same cases, one a reading, and on request a PNG or SVG plot.
-
-    Returns `rows`, `stable_features`, the counts `cases` and `left_out`, a `text`, and the paths `csv` and `plot`.
-    """
-    if Path(out).resolve() in (Path(table).resolve() for table in tables):
-        raise InputError("The ICC table would replace one of the readers' tables. Give it another name.")
-    return _conclude([pair_tables(tables, id_column, kind)], form, cutoff, out, plot)
-
-
-def write_icc(rows: Sequence[IccRow], out: PathLike, plot: PathLike | None) -> None:
-    picture_format = Path(plot).suffix[1:].lower() if plot else ""
-    if plot and picture_format not in PLOT_FORMATS:
-        raise InputError("The plot cannot be saved in that format. End its name in .png or .svg.")
-    write_csv(out, rows)
-    if plot:
-        with replacing(plot) as scratch:
-            scratch.write_bytes(icc_plot(rows, picture_format))
+    *,
+    replace: bool = False,
+) -> IccSummary:
+    """Write each feature's ICC over tables of the same cases, one a reading, and on request a PNG or SVG plot."""
+    with writing(replace, tables) as outputs:
+        return _conclude(outputs, [pair_tables(tables, id_column, kind)], form, cutoff, out, plot)
 
 
 def passing_text(rows: Sequence[IccRow]) -> str:
+    """Say how many features pass."""
     passing, undefined = sum(row["passes"] for row in rows), sum(row["icc"] is None for row in rows)
     text = f"{passing:,} of {len(rows):,} features have an {rows[0]['form']} above {rows[0]['cutoff']:.2f}"
     return f"{text}; it is undefined for {undefined:,}." if undefined else f"{text}."
 
 
 def _conclude(
-    pairs: list[Paired], form: str, cutoff: float, out: PathLike, plot: PathLike | None, notes: Sequence[str] = ()
-) -> dict[str, Any]:
+    outputs: Outputs,
+    pairs: list[Paired],
+    form: str,
+    cutoff: float,
+    out: PathLike,
+    plot: PathLike | None,
+    notes: Sequence[str] = (),
+) -> IccSummary:
     features = list(dict.fromkeys(feature for paired in pairs for feature in paired.features))
     rows = lowest_rows([icc_rows(paired.ratings_of(features), features, form, cutoff) for paired in pairs])
-    write_icc(rows, out, plot)
+    outputs.csv(out, rows)
+    if plot:
+        picture_format = Path(plot).suffix[1:].lower()
+        if picture_format not in PLOT_FORMATS:
+            raise InputError("The plot cannot be saved in that format. End its name in .png or .svg.")
+        outputs.data(plot, icc_plot(rows, picture_format))
     return {
         "rows": rows,
         "stable_features": [row["feature"] for row in rows if row["passes"]],

@@ -1,33 +1,50 @@
-"""Measure a cohort into one feature table."""
+"""Measuring a cohort into one feature table."""
 
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, get_args
+from typing import TypedDict
 
-from RadReceptorLogic.agreement.icc import lowest_rows
 from RadReceptorLogic.agreement.perturbation import MAX_PERTURBATIONS
 from RadReceptorLogic.cohort.entry import Entry
 from RadReceptorLogic.cohort.manifest import list_cases
-from RadReceptorLogic.cohort.measuring import OWN, PERTURBED, READERS
-from RadReceptorLogic.cohort.plan import PLAIN_KEY, BatchPlan, groups_for
+from RadReceptorLogic.cohort.plan import BatchPlan, groups_for
 from RadReceptorLogic.cohort.running import run_locally, run_on_cluster
-from RadReceptorLogic.cohort.store import Store, is_stored, save_case
-from RadReceptorLogic.cohort.table import LEADING_COLUMNS, CohortTable
-from RadReceptorLogic.cohort.table_sources import sources_path, write_sources
+from RadReceptorLogic.cohort.store import Store, is_finished, save_case
+from RadReceptorLogic.cohort.table import CohortTable
 from RadReceptorLogic.errors import InputError, describe
 from RadReceptorLogic.features.engines import check_engine
 from RadReceptorLogic.features.protocol import ProtocolLike
-from RadReceptorLogic.files import PathLike, write_csv
-from RadReceptorLogic.imaging.case import LesionKind
+from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.sequences import SequenceName
-from RadReceptorLogic.jobs.agreement import passing_text, write_icc
+from RadReceptorLogic.jobs.batch_files import BatchFiles
 from RadReceptorLogic.models.model import load_model
+from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.progress import Progress, silent
+from RadReceptorLogic.tables.text import TableLike
+
+
+class FailedCase(TypedDict):
+    """A case that gave no row. It is named by its row or its folder's place, since its ID may be a name."""
+
+    case: str
+    reason: str
+
+
+class BatchSummary(TypedDict):
+    """What `run_batch` did. Its docstring explains the keys."""
+
+    table: str
+    icc: str | None
+    cases: int
+    lesions: int
+    reused: int
+    failed: list[FailedCase]
+    text: str
 
 
 def run_batch(
-    cohort: PathLike,
+    cohort: TableLike,
     out: PathLike,
     protocol: ProtocolLike | None = None,
     *,
@@ -36,17 +53,54 @@ def run_batch(
     phases: Sequence[int] = (),
     chicago: bool = False,
     clinical: bool = False,
-    models: Sequence[PathLike] = (),
+    models: Sequence[PathLike | Model] = (),
     perturbations: int = 0,
     engine: str = "kernels",
     jobs: int | None = None,
     scheduler: str | None = None,
+    replace: bool = False,
     progress: Progress = silent,
-) -> dict[str, Any]:
-    """Write features.csv, features.sources.json, problems.csv and, given further outlines, icc.csv into `out`.
+) -> BatchSummary:
+    """Measure a cohort into one feature table. Call it again to resume: unchanged cases are not measured twice.
 
-    `cohort` is a manifest or a folder of cases. With `models` and no `protocol`, only their inputs are measured.
-    Cases that an earlier run finished are reused unless their files or the settings have changed.
+    Parameters
+    ----------
+    cohort
+        A folder with one folder a case, or a manifest with a row a case: a CSV or Excel file, whose paths start from
+        its folder, or a DataFrame, whose paths start from the working folder.
+    out
+        The folder for features.csv, features.sources.json, problems.csv and, given further outlines, icc.csv.
+    protocol
+        A shipped protocol's name, a PyRadiomics parameter file or its content. The default is "breast-mri".
+    id_column
+        The manifest's patient column, if it has an unusual name.
+    sequences, phases
+        The sequences to measure, in place of all, and the DCE phases, in place of the first after contrast.
+    chicago, clinical
+        Whether to add the 36 Chicago DCE features, and the clinical variables.
+    models
+        Models, or their names or files, whose inputs are measured. Without `protocol`, no other radiomic feature is.
+    perturbations
+        How many perturbed outlines of each lesion are measured for icc.csv.
+    engine
+        "kernels", "pyradiomics" or "auto". They give the same values.
+    jobs, scheduler
+        How many processes to use, in place of one a core, or the address of a Dask scheduler to use instead.
+    replace
+        Whether to replace outputs that were edited, or that come from other options or another cohort.
+    progress
+        A function that is called with the share done and a short text.
+
+    Returns
+    -------
+    BatchSummary
+        The paths `table` and `icc` (None without one); the counts of measured `cases` and `lesions`, and of cases
+        `reused` from an earlier run; each `failed` case with its reason; and a `text` that says all this.
+
+    Examples
+    --------
+    >>> summary = run_batch("cohort", "measured", sequences=["DCE"])
+    >>> features = pandas.read_csv(summary["table"])
     """
     check_engine(engine)
     if perturbations and not 2 <= perturbations <= MAX_PERTURBATIONS:
@@ -55,110 +109,55 @@ def run_batch(
         raise InputError("The number of jobs must be at least 1. Leave it out to use all cores.")
     entries = list_cases(cohort, out, id_column)
     groups = groups_for(entries, protocol, sequences, phases, chicago, clinical, list(map(load_model, models)))
-    request = BatchPlan(groups=groups, engine=engine, perturbations=perturbations)
+    plan = BatchPlan(groups=groups, engine=engine, perturbations=perturbations)
+    store = Store(Path(out), plan)
+    files = BatchFiles(Path(out), store, replace, [cohort, protocol, *models])
 
-    folder = Path(out)
-    if Path(cohort).resolve() in (folder.resolve() / name for name in ("features.csv", "problems.csv", "icc.csv")):
-        raise InputError("The results would replace the manifest. Rename it, or choose another output folder.")
-    store = Store(folder, request)
-    features = folder / "features.csv"
-    _check_replaceable(features, store)
-    store.folder.mkdir(parents=True, exist_ok=True)
-    paths, failures, reused = _measure(entries, request, store, jobs, scheduler, progress)
-    if not paths:
-        raise InputError(f"No case could be measured. {entries[0].position}: {failures[0]}")
+    with store.reserved():
+        paths, failures = _locate(entries, store, progress)
+        files.check(entries, paths.values())
+        waiting = {index: entries[index] for index in paths if not is_finished(paths[index], entries[index])}
+        reused = len(paths) - len(waiting)
+        if waiting:
+            run = run_on_cluster(waiting, plan, scheduler) if scheduler else run_locally(waiting, plan, jobs)
+            with closing(run):
+                for done, (index, features) in enumerate(run, len(entries) - len(waiting) + 1):
+                    if features.failure:
+                        failures[index] = features.failure
+                        del paths[index]
+                    else:
+                        save_case(paths[index], features)
+                    progress(done / len(entries), f"Case {done} of {len(entries)}")
+        if not paths:
+            raise InputError(f"No case could be measured. {entries[0].position}: {failures[0]}")
 
-    progress(1, "Writing the table")
-    table = CohortTable([(entries[index], paths[index]) for index in sorted(paths)], request)
-    _write_table(table, request, store, folder)
-    iccs = _write_iccs(table, store, folder)
-    failed = [{"patient": entries[index].patient, "problem": failures[index]} for index in sorted(failures)]
-    problems = [*failed, *table.problems()]
-    write_csv(folder / "problems.csv", problems, ("patient", "lesion", "columns", "problem"))
-    if not failures:  # A case that failed may only be out of reach for now.
-        store.keep_only(paths.values())
+        progress(1, "Writing the table")
+        table = CohortTable([(entries[index], path) for index, path in paths.items()], plan)
+        failed = sorted(failures.items())
+        problems = [{"patient": entries[index].patient, "problem": reason} for index, reason in failed]
+        icc, remarks = files.write(table, plan, [*problems, *table.problems()])
 
-    sentences = [f"Measured {len(paths)} of {len(entries)} cases. Lesions: {table.lesions}.", *iccs.values()]
-    if not iccs and any(outlines != OWN for _, outlines in table.readings):
-        sentences.append("Too few lesions have further outlines for an ICC.")
+    sentences = [f"Measured {len(paths)} of {len(entries)} cases. Lesions: {table.lesions}."]
     if reused:
         sentences.append(f"Cases reused from an earlier run: {reused}.")
-    if problems:
-        sentences.append(f"Problems, listed in problems.csv: {len(problems)}.")
-    return {
-        "table": str(features),
-        "icc": str(folder / "icc.csv") if folder / "icc.csv" in iccs else None,
-        "cases": len(paths),
-        "lesions": table.lesions,
-        "reused": reused,
-        "failed": [{"case": entries[index].position, "reason": failures[index]} for index in sorted(failures)],
-        "text": " ".join(sentences),
-    }
+    return BatchSummary(
+        table=str(files.features),
+        icc=icc,
+        cases=len(paths),
+        lesions=table.lesions,
+        reused=reused,
+        failed=[FailedCase(case=entries[index].position, reason=reason) for index, reason in failed],
+        text=" ".join([*sentences, *remarks]),
+    )
 
 
-def _measure(
-    entries: list[Entry], request: BatchPlan, store: Store, jobs: int | None, scheduler: str | None, progress: Progress
-) -> tuple[dict[int, Path], dict[int, str], int]:
-    """By each case's index, its stored file or why it failed; and how many were stored already."""
-    paths, failures, waiting = {}, {}, {}
+def _locate(entries: list[Entry], store: Store, progress: Progress) -> tuple[dict[int, Path], dict[int, str]]:
+    """Find, by each case's index, its place in the store or why its files cannot be looked at."""
+    paths, failures = {}, {}
     for index, entry in enumerate(entries):
         progress(0, "Checking the cases")
         try:
             paths[index] = store.path_of(entry)
         except (OSError, ValueError) as error:
             failures[index] = describe(error)
-            continue
-        if not is_stored(paths[index]):
-            waiting[index] = entry
-    reused = len(paths) - len(waiting)
-    if waiting:
-        run = run_on_cluster(waiting, request, scheduler) if scheduler else run_locally(waiting, request, jobs)
-        with closing(run):
-            for done, (index, features) in enumerate(run, len(entries) - len(waiting) + 1):
-                if features.failure:
-                    failures[index] = features.failure
-                    del paths[index]
-                else:
-                    save_case(paths[index], features)
-                progress(done / len(entries), f"Case {done} of {len(entries)}")
-    return paths, failures, reused
-
-
-def _check_replaceable(features: Path, store: Store) -> None:
-    if features.exists() and not store.wrote(features):
-        raise InputError(
-            "The output folder has a features.csv that was edited or came from elsewhere. "
-            "Rename it and run the batch again; finished cases are reused."
-        )
-
-
-def _write_table(table: CohortTable, request: BatchPlan, store: Store, folder: Path) -> None:
-    features = folder / "features.csv"
-    _check_replaceable(features, store)  # It may have been edited while the cases were measured.
-    # What describes the old table goes before it does, so that an interruption never pairs it with the new one.
-    sources_path(features).unlink(missing_ok=True)
-    for icc in filter(store.wrote, list(folder.glob("icc*.csv"))):
-        icc.unlink()
-        icc.with_suffix(".png").unlink(missing_ok=True)
-    with store.writing(features) as scratch:
-        write_csv(scratch, table.rows(), [*LEADING_COLUMNS, *table.features])
-    sources = {key: request.groups[key].source for key in table.keys if key != PLAIN_KEY}
-    write_sources(features, sources, table.synthetic)
-
-
-def _write_iccs(table: CohortTable, store: Store, folder: Path) -> dict[Path, str]:
-    """Each ICC table, with a sentence on it. Tumours and nodes stay apart: their difference would flatter any ICC."""
-    written = {}
-    kinds = [kind for kind in get_args(LesionKind) if (kind, OWN) in table.readings]
-    for kind, name in zip(kinds, ("icc.csv", "icc-node.csv"), strict=False):
-        compared = {outlines: table.icc(kind, outlines, store.folder) for outlines in (READERS, PERTURBED)}
-        if rows := lowest_rows(list(compared.values())):
-            path, note = folder / name, ""
-            if path.exists():  # An earlier run's is gone by now.
-                path = path.with_stem(f"{path.stem}-batch")
-                note = f" These are in {path.name}; your own {name} stays, and training takes that."
-            with store.writing(path) as scratch:
-                write_icc(rows, scratch, path.with_suffix(".png"))
-            basis = " and ".join(outlines for outlines in compared if compared[outlines])
-            written[path] = f"For {kind}s, over {basis}, {passing_text(rows)}{note}"
-    return written
+    return paths, failures

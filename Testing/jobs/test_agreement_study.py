@@ -44,6 +44,25 @@ def test_readings_gathered_case_by_case_give_inter_and_intra_observer_iccs(study
     assert json.loads(json.dumps(both, allow_nan=False)) == both
 
 
+def test_the_studys_own_icc_table_is_refreshed_only_while_it_is_unedited(study):
+    table = Path(evaluate_study(study)["csv"])
+    evaluate_study(study, cutoff=0.4)
+    assert ",0.4,True," in table.read_text()
+    table.write_text("mine")
+    with pytest.raises(InputError, match="--replace"):
+        evaluate_study(study)
+    assert table.read_text() == "mine"
+
+
+def test_of_two_first_readings_at_once_one_fixes_the_protocol(tmp_path):
+    def other_reader_comes_first(share, text):
+        read(tmp_path, 1, "B", 4, protocol="shape")
+
+    with pytest.raises(InputError, match="another protocol"):
+        read(tmp_path, 1, "A", 4, progress=other_reader_comes_first)
+    assert [reading["reader"] for reading in describe_study(tmp_path)["readings"]] == ["B"]
+
+
 def test_single_readings_a_passing_third_reader_and_nodes_are_left_out(study):
     read(study, 11, "A", 20)
     read(study, 1, "C", 20)

@@ -38,7 +38,7 @@ def test_the_command_writes_a_row_a_feature_with_form_and_interval(cli, tmp_path
 def test_four_judges_tables_give_the_value_of_r_psych(cli, tmp_path, data):
     judges = np.loadtxt(data / "tables" / "statistics" / "shrout_fleiss.csv", delimiter=",", skiprows=1).T
     tables = saved(tmp_path, *("id,x\n" + "".join(f"{n},{x}\n" for n, x in enumerate(judge)) for judge in judges))
-    cli("icc", *tables, "--id", "id", "--out", tmp_path / "icc.csv", "--form", "ICC3k", "--cutoff", 0.9)
+    cli("icc", *tables, "--id", "id", "--out", tmp_path / "icc.csv", "--form", "ICC3k", "--cutoff", 0.9, "--replace")
     row = rows_of(tmp_path / "icc.csv")["x"]
     assert (float(row["icc"]), row["passes"]) == (pytest.approx(0.909315542377069, abs=1e-9), "True")
 
@@ -69,7 +69,7 @@ def test_the_plot_is_a_png_or_an_svg_even_when_no_icc_is_defined(tmp_path):
     picture = imread(tmp_path / "icc.png")
     assert picture.shape[:2] == (400, 700)
     assert np.isclose(picture[..., :3], np.array([0xD5, 0x5E, 0]) / 255).all(axis=-1).any()
-    compared(tmp_path, *["id,x\na,1\nb,1\nc,1\n"] * 2, plot=tmp_path / "icc.svg")
+    compared(tmp_path, *["id,x\na,1\nb,1\nc,1\n"] * 2, plot=tmp_path / "icc.svg", replace=True)
     assert "1 undefined" in (tmp_path / "icc.svg").read_text()
 
 

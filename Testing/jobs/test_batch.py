@@ -11,6 +11,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 import SimpleITK as sitk
@@ -18,11 +19,13 @@ import SimpleITK as sitk
 from RadReceptorLogic import InputError
 from RadReceptorLogic.cohort import running, table
 from RadReceptorLogic.cohort.table_sources import read_sources
+from RadReceptorLogic.errors import OutputExists
 from RadReceptorLogic.imaging.phantom.cohort import write_cohort
 from RadReceptorLogic.jobs.batch import run_batch
 from RadReceptorLogic.models.model import load_model
 from RadReceptorLogic.progress import Cancelled
 from support.ball import as_image, ball, ball_voxels
+from support.folders import contents
 
 PROTOCOL = {"imageType": {"Original": {}}, "featureClass": {"shape": ["VoxelVolume"], "firstorder": ["Mean"]}}
 VOLUME, MEAN = "original_shape_VoxelVolume", "original_firstorder_Mean"
@@ -105,7 +108,7 @@ def test_a_folder_of_cases_gives_a_row_a_lesion_from_the_first_post_contrast_pha
 )
 def test_manifests_as_people_write_them_give_the_folders_values(cohort, out, text):
     expected = rows_of(batch(cohort, out)["table"])[:2]
-    found = rows_of(batch(manifest(cohort, text), out)["table"])
+    found = rows_of(batch(manifest(cohort, text), out, replace=True)["table"])
     assert found == [row | {"patient": patient} for row, patient in zip(expected, ["007", "7"], strict=True)]
 
 
@@ -158,7 +161,7 @@ def test_each_failed_case_gets_a_reason_that_names_no_patient_and_the_others_go_
 def test_a_manifest_that_gives_nothing_is_refused_and_the_earlier_table_stays(cohort, out, text, cause):
     batch(cohort, out)
     with pytest.raises(InputError, match=cause):
-        batch(manifest(cohort, text), out)
+        batch(manifest(cohort, text), out, replace=True)
     assert volumes(out) == [16, 24, 32]
 
 
@@ -172,8 +175,58 @@ def test_only_a_changed_case_or_protocol_is_measured_again(cohort):
     assert (batch(cohort, out)["reused"], volumes(out)) == (2, [16, 72, 32])
     next((out / ".cases").glob("*.npz")).write_bytes(b"PK")
     assert batch(cohort, out)["reused"] == 2
-    assert batch(cohort, out, PROTOCOL | {"setting": {"binWidth": 5}})["reused"] == 0
-    assert len(list((out / ".cases").glob("*.npz"))) == 3
+    assert batch(cohort, out, PROTOCOL | {"setting": {"binWidth": 5}}, replace=True)["reused"] == 0
+    assert batch(cohort, out, replace=True)["reused"] == 3
+
+
+@pytest.mark.parametrize("options", [{"phases": [0]}, {"perturbations": 2}, {"protocol": "shape"}, {}])
+def test_other_options_or_patients_are_refused_before_anything_is_measured(cohort, out, options):
+    batch(cohort, out)
+    before = contents(out)
+    with pytest.raises(OutputExists, match="other options" if options else "other patients"):
+        batch(cohort if options else manifest(cohort, "patient,folder\nother,@01\n"), out, **options)
+    assert contents(out) == before
+
+
+def test_a_second_batch_is_refused_while_the_first_goes_on(cohort, out):
+    def second(share, text):
+        with pytest.raises(InputError, match="Another batch"):
+            batch(cohort, out, "shape", replace=True)
+
+    assert (batch(cohort, out, progress=second)["cases"], volumes(out)) == (3, [16, 24, 32])
+
+
+def test_a_batch_that_measures_nothing_leaves_no_folder(cohort, out):
+    with pytest.raises(InputError, match="No case"):
+        batch(manifest(cohort, "patient,folder\na,nowhere\n"), out / "deeper")
+    assert not out.exists()
+
+
+def test_a_dataframes_paths_start_from_the_working_folder(cohort, out, monkeypatch):
+    monkeypatch.chdir(cohort)
+    batch(pd.DataFrame({"patient": ["007", "8"], "folder": ["Müller ğ 03", Path("Müller ğ 01")]}), out)
+    assert ([row["patient"] for row in rows_of(out / "features.csv")], volumes(out)) == (["007", "8"], [32, 16])
+
+
+def test_an_answer_that_fits_neither_of_two_tumours_is_not_called_missing(cohort, out):
+    sitk.WriteImage(bar(3) * 2 + as_image(ball_voxels()), cohort / "two.nrrd")
+    batch(manifest(cohort, "patient,dce,mask,invasion\na,@01/dce*.nrrd,two.nrrd,yes\n"), out, clinical=True)
+    assert sum("one tumour" in row["problem"] for row in rows_of(out / "problems.csv")) == 2
+
+
+@pytest.mark.parametrize("name", ["problems.csv", "icc.csv", "icc.png"])
+def test_an_edited_side_file_stays_and_the_batchs_own_goes_beside_it(tmp_path, out, name):
+    cohort = write_cases(tmp_path / "cases", 3, second_reader=True)
+    batch(cohort, out)
+    own, beside = (out / name).read_bytes(), out / name.replace(".", "-batch.")
+    (out / name).write_bytes(b"mine")
+    assert beside.name in batch(cohort, out)["text"]
+    assert ((out / name).read_bytes(), beside.read_bytes()) == (b"mine", own)
+    beside.write_bytes(b"mine too")
+    with pytest.raises(OutputExists, match="was edited"):
+        batch(cohort, out)
+    batch(cohort, out, replace=True)
+    assert ((out / name).read_bytes(), beside.read_bytes()) == (own, b"mine too")
 
 
 def test_a_cancelled_batch_keeps_its_finished_cases(cohort, out):
@@ -244,9 +297,9 @@ def test_second_readers_give_the_icc_table_which_goes_when_they_do(tmp_path, out
     assert float(rows[1]["icc"]) == pytest.approx(float(rows[3]["icc"]))
     for path in cohort.glob("*/mask_reader2.nrrd"):
         path.unlink()
-    assert batch(cohort, out)["icc"] is None and not (out / "icc.csv").exists()
+    assert batch(cohort, out, phases=[0, 1])["icc"] is None and not list(out.glob("icc*"))
     (out / "icc.csv").write_text("the user's own")
-    batch(cohort, out)
+    batch(cohort, out, replace=True)
     assert (out / "icc.csv").read_text() == "the user's own"
 
 

@@ -7,7 +7,6 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from RadReceptorLogic.cohort.table_sources import write_sources
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.measure import measure
 from RadReceptorLogic.imaging.phantom.cohort import cohort_case
@@ -15,6 +14,7 @@ from RadReceptorLogic.jobs.prediction import predict_case
 from RadReceptorLogic.jobs.site import ValidationSummary, recalibrate, validate
 from RadReceptorLogic.models.model import load_model, save_model
 from RadReceptorLogic.models.schema import SiteCorrection
+from support.table_sources import write_sources
 from support.toy_model import SHAPE, VOLUME, toy_model
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from RadReceptorLogic.cohort.table_sources import write_sources
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.phantom.cohort import cohort_case, write_cohort
@@ -21,6 +20,7 @@ from RadReceptorLogic.training.recipe import CrossValidation, load_recipe
 from support.breastdcedl import convert_slices
 from support.formats import fields
 from support.planted import node_table, planted_matrix, sequence_table
+from support.table_sources import write_sources
 
 SMALL_RECIPE = Path(__file__).parents[1] / "formats" / "recipe-v1.yaml"
 

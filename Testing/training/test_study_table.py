@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from RadReceptorLogic.cohort.table_sources import write_sources
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.training.data.columns import voxel_counts
 from RadReceptorLogic.training.data.options import TableOptions
 from RadReceptorLogic.training.data.study_table import read_study_table
 from support.planted import planted_matrix
+from support.table_sources import write_sources
 
 
 def cohort(names=tuple("abcdefghij"), n=30):

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from RadReceptorLogic.cli.options import replace_option
+
 
 @click.command("icc")
 @click.argument("tables", nargs=-1, required=True, metavar="TABLE TABLE...")
@@ -22,6 +24,7 @@ import click
 )
 @click.option("--reader", metavar="NAME", help="For a study folder: whose repeats to compare.")
 @click.option("--kind", type=click.Choice(["tumour", "node"]), help="Which to compare, given both.  [default: tumour]")
+@replace_option
 def command(
     tables: tuple[str, ...],
     id_column: str | None,
@@ -32,6 +35,7 @@ def command(
     comparison: str,
     reader: str | None,
     kind: Any,
+    replace: bool,
 ) -> None:
     """Each feature's agreement between readings.
 
@@ -40,9 +44,11 @@ def command(
     from RadReceptorLogic.jobs.agreement import compare_tables, evaluate_study
 
     if len(tables) == 1 and Path(tables[0]).is_dir():
-        result = evaluate_study(tables[0], comparison, form, cutoff, reader=reader, kind=kind, out=out, plot=plot)
+        result = evaluate_study(
+            tables[0], comparison, form, cutoff, reader=reader, kind=kind, out=out, plot=plot, replace=replace
+        )
     elif id_column:
-        result = compare_tables(tables, id_column, out, form, cutoff, plot, kind)
+        result = compare_tables(tables, id_column, out, form, cutoff, plot, kind, replace=replace)
     else:
         raise click.UsageError("Name the column that identifies each case, with --id.")
     click.echo(result["text"])

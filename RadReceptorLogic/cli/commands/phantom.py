@@ -1,9 +1,10 @@
-"""radreceptor phantom"""
+"""`radreceptor phantom`."""
 
 from pathlib import Path
 
 import click
 
+from RadReceptorLogic.cli.options import replace_option
 from RadReceptorLogic.cli.progress_bar import progress_bar
 
 
@@ -14,7 +15,10 @@ from RadReceptorLogic.cli.progress_bar import progress_bar
 @click.option("--compact", is_flag=True, help="Keep only the tumour's surroundings, as a cohort's cases do.")
 @click.option("--node", is_flag=True, help="Add a lymph node.")
 @click.option("--second-reader", is_flag=True, help="Add a second reader's outlines.")
-def command(out: str, cases: int | None, seed: int, compact: bool, node: bool, second_reader: bool) -> None:
+@replace_option
+def command(
+    out: str, cases: int | None, seed: int, compact: bool, node: bool, second_reader: bool, replace: bool
+) -> None:
     """Generate a synthetic breast MRI, or a cohort of them.
 
     In a cohort, the label shows in the tumour's texture and not in its size.
@@ -22,12 +26,12 @@ def command(out: str, cases: int | None, seed: int, compact: bool, node: bool, s
     from RadReceptorLogic.imaging.phantom import breast_phantom, write_case
     from RadReceptorLogic.imaging.phantom.cohort import write_cohort
 
-    if Path(out).exists() and any(Path(out).iterdir()):
-        raise click.ClickException("The output folder is not empty, and its files could be lost. Name a new folder.")
+    if not replace and any(Path(out).glob("[!.]*")):
+        raise click.ClickException("The output folder is not empty. Name a new folder, or give --replace.")
     if cases:
         with progress_bar() as progress:
-            write_cohort(out, cases, seed, node=node, second_reader=second_reader, progress=progress)
+            write_cohort(out, cases, seed, node=node, second_reader=second_reader, replace=replace, progress=progress)
         click.echo(f"Wrote {cases} synthetic cases and labels.csv.")
     else:
-        write_case(breast_phantom(seed, compact=compact, node=node, second_reader=second_reader), out)
+        write_case(breast_phantom(seed, compact=compact, node=node, second_reader=second_reader), out, replace)
         click.echo("Wrote a synthetic case.")

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from RadReceptorLogic.files import PathLike, write_csv
+from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case
-from RadReceptorLogic.imaging.phantom import breast_phantom, write_case
+from RadReceptorLogic.imaging.phantom import breast_phantom
+from RadReceptorLogic.imaging.writing import write_case_files
+from RadReceptorLogic.outputs import writing
 from RadReceptorLogic.progress import Progress, silent
 
 MEAN_HETEROGENEITY = (0.35, 0.65)
@@ -15,8 +17,8 @@ HETEROGENEITY_SD = 0.14
 
 
 def cohort_case(index: int, seed: int = 0, *, node: bool = False, second_reader: bool = False) -> tuple[Case, int]:
-    """A compact case and its label, 0 or 1. Labels alternate, and a case does not depend on the cohort's size."""
-    random, label = np.random.default_rng([seed, index]), index % 2
+    """Generate a compact case and its label, which alternates. A case does not depend on the cohort's size."""
+    random, label = np.random.default_rng([seed, index]), _label(index)
     case = breast_phantom(
         int(random.integers(2**62)),
         heterogeneity=float(np.clip(random.normal(MEAN_HETEROGENEITY[label], HETEROGENEITY_SD), 0, 1)),
@@ -35,14 +37,19 @@ def write_cohort(
     *,
     node: bool = False,
     second_reader: bool = False,
+    replace: bool = False,
     progress: Progress = silent,
 ) -> None:
     """Write a folder for each case, and labels.csv with the columns patient and label."""
-    rows = []
-    for index in range(cases):
-        progress(index / cases, "Generating cases")
-        case, label = cohort_case(index, seed, node=node, second_reader=second_reader)
-        patient = f"phantom-{index + 1:03}"
-        write_case(case, Path(folder, patient))
-        rows.append({"patient": patient, "label": label})
-    write_csv(Path(folder, "labels.csv"), rows)
+    patients = [f"phantom-{index + 1:03}" for index in range(cases)]
+    with writing(replace) as outputs:
+        labels = [{"patient": patient, "label": _label(index)} for index, patient in enumerate(patients)]
+        outputs.csv(Path(folder, "labels.csv"), labels)
+        for index, patient in enumerate(patients):
+            progress(index / cases, "Generating cases")
+            case, _ = cohort_case(index, seed, node=node, second_reader=second_reader)
+            write_case_files(outputs, case, Path(folder, patient))
+
+
+def _label(index: int) -> int:
+    return index % 2

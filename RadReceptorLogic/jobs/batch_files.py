@@ -1,0 +1,142 @@
+"""The files that a batch leaves for its user, and which of them a later run may update."""
+
+import csv
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import get_args
+
+import pandas as pd
+
+from RadReceptorLogic.agreement.icc import lowest_rows
+from RadReceptorLogic.cohort.entry import Entry
+from RadReceptorLogic.cohort.measuring import OWN, PERTURBED, READERS
+from RadReceptorLogic.cohort.plan import PLAIN_KEY, BatchPlan
+from RadReceptorLogic.cohort.store import Store
+from RadReceptorLogic.cohort.table import CohortTable
+from RadReceptorLogic.cohort.table_sources import read_sources, sources_path, write_sources
+from RadReceptorLogic.errors import InputError, OutputExists
+from RadReceptorLogic.imaging.case import LesionKind
+from RadReceptorLogic.jobs.agreement import passing_text
+from RadReceptorLogic.outputs import Outputs, ledger_note, require_free, spreadsheet_cell, writing
+from RadReceptorLogic.reports.icc_plot import icc_plot
+
+PROBLEM_COLUMNS = ("patient", "lesion", "columns", "problem")
+SIDE_FILES = ("problems.csv", "icc.csv", "icc.png", "icc-node.csv", "icc-node.png")
+"""Where the user has a file with one of these names, the batch writes its own beside it."""
+OR_REPLACE = "or give --replace (replace=True). Finished cases are kept."
+
+
+class BatchFiles:
+    """Writes features.csv and its companions as one set."""
+
+    def __init__(self, folder: Path, store: Store, replace: bool, inputs: Sequence[object]) -> None:
+        self.features = folder / "features.csv"
+        self._store, self._replace, self._inputs = store, replace, inputs
+        self._side_files = [folder / name for name in SIDE_FILES]
+
+    def check(self, entries: Sequence[Entry], stored: Iterable[Path]) -> None:
+        """Refuse, before anything is measured, a run whose results could not be written."""
+        require_free([self.features, sources_path(self.features), *self._side_files], True, self._inputs)
+        if self._store.wrote(self.features) and not self._replace:
+            if self._store.options_file.exists():
+                same_options = self._store.options_file.read_bytes() == self._store.options.encode()
+            else:  # Earlier releases noted no options, but a stored case is only found under the same ones.
+                same_options = any(path.exists() for path in stored)
+            if not same_options:
+                raise OutputExists(f"The output folder holds a batch with other options. Choose another, {OR_REPLACE}")
+            patients = {spreadsheet_cell(entry.patient) for entry in entries}
+            if patients.isdisjoint(row["patient"] for row in _rows(self.features)):
+                raise OutputExists(f"The output folder holds a batch of other patients. Choose another, {OR_REPLACE}")
+            if not self._store.options_file.exists():
+                self._adopt_sources_and_plots()
+        self._check_unedited()
+
+    def write(
+        self, table: CohortTable, plan: BatchPlan, problems: list[dict[str, str]]
+    ) -> tuple[str | None, list[str]]:
+        """Write the set. Return the ICC table's path, if there is one, and remarks for the user."""
+        self._check_unedited()  # A file may have been edited while the cases were measured.
+        problems_file, *icc_files = self._side_files
+        if not self._store.options_file.exists() and self._store.wrote(self.features):
+            self._adopt_problems(problems_file, problems)
+        with writing(self._replace, self._inputs, ledger=self._store.folder) as outputs:
+            outputs.csv(self.features, table.rows(), table.columns)
+            sources = {key: plan.groups[key].source for key in table.keys if key != PLAIN_KEY}
+            write_sources(outputs, self.features, sources, table.synthetic)
+            outputs.csv(self._place(problems_file), problems, PROBLEM_COLUMNS)
+            remarks = self._write_iccs(outputs, table)
+            outputs.text(self._store.options_file, self._store.options)
+            if problems:
+                remarks.append(f"Problems, listed in {self._place(problems_file).name}: {len(problems)}.")
+            for path in self._side_files:
+                if self._place(path) != path and _beside(path) in outputs:
+                    remarks.append(f"Your own {path.name} stays; the batch's is {_beside(path).name}.")
+                for earlier in filter(self._store.wrote, (path, _beside(path))):
+                    outputs.remove(earlier)
+            icc = str(icc_files[0]) if icc_files[0] in outputs else None
+        return icc, remarks
+
+    def _write_iccs(self, outputs: Outputs, table: CohortTable) -> list[str]:
+        """Tumours and nodes get a table each, because the difference between them would flatter any ICC."""
+        remarks = []
+        kinds = [kind for kind in get_args(LesionKind) if (kind, OWN) in table.readings]
+        for kind, name in zip(kinds, ("icc.csv", "icc-node.csv"), strict=False):
+            compared = {outlines: table.icc(kind, outlines, self._store.folder) for outlines in (READERS, PERTURBED)}
+            if rows := lowest_rows(list(compared.values())):
+                path = self.features.with_name(name)
+                outputs.csv(self._place(path), rows)
+                outputs.data(self._place(path.with_suffix(".png")), icc_plot(rows))
+                basis = " and ".join(outlines for outlines in compared if compared[outlines])
+                remarks.append(f"For {kind}s, over {basis}, {passing_text(rows)}")
+                if self._place(path) != path:
+                    remarks.append(f"Training takes {name}.")
+        if not remarks and any(outlines != OWN for _, outlines in table.readings):
+            remarks.append("Too few lesions have further outlines for an ICC.")
+        return remarks
+
+    def _is_users(self, path: Path) -> bool:
+        return not self._replace and path.exists() and not self._store.wrote(path)
+
+    def _place(self, path: Path) -> Path:
+        return _beside(path) if self._is_users(path) else path
+
+    def _check_unedited(self) -> None:
+        for path in (self.features, sources_path(self.features), *map(self._place, self._side_files)):
+            if self._is_users(path):
+                raise OutputExists(
+                    f"The output folder's {path.name} was edited or came from elsewhere. Rename it, {OR_REPLACE}"
+                )
+
+    def _adopt_sources_and_plots(self) -> None:
+        """Earlier releases noted only the tables of features and ICCs. Note the files that those tables bear out."""
+        with suppress(InputError):
+            read_sources(self.features)
+            if sources_path(self.features).exists():
+                self._adopt(sources_path(self.features))
+        for table in filter(self._store.wrote, list(self.features.parent.glob("icc*.csv"))):
+            plot = table.with_suffix(".png")
+            rows = pd.read_csv(table, float_precision="round_trip").replace({math.nan: None}).to_dict("records")
+            if plot.is_file() and plot.read_bytes() == icc_plot(rows):
+                self._adopt(plot)
+
+    def _adopt_problems(self, path: Path, problems: list[dict[str, str]]) -> None:
+        """An earlier release's list holds nothing of the user's if all its problems are still there."""
+        present = [{name: spreadsheet_cell(row.get(name, "")) for name in PROBLEM_COLUMNS} for row in problems]
+        with suppress(OSError, ValueError, csv.Error):
+            if all(row in present for row in _rows(path)):
+                self._adopt(path)
+
+    def _adopt(self, path: Path) -> None:
+        with writing() as outputs:
+            outputs.data(ledger_note(path, self._store.folder), b"")
+
+
+def _beside(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}-batch")
+
+
+def _rows(path: Path) -> Iterator[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as stream:
+        yield from csv.DictReader(stream)
