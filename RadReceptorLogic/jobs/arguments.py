@@ -1,9 +1,10 @@
 """Making a case of what a caller gives: a case or its folder, an image or its file, and a mask or its file."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import SimpleITK as sitk
 
@@ -84,12 +85,12 @@ def _given_lesions(mask: MaskLike, case: Case) -> tuple[Lesion, ...]:
         if not lesions:
             raise InputError("The mask is empty: it has 0 voxels. Outline the lesion first.")
         return lesions
-    paths = mask if isinstance(mask, list | tuple) else [mask]
+    paths: Sequence[Any] = mask if isinstance(mask, list | tuple) else [mask]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError(
             f"The mask is of type {type(mask).__name__}. Give its file, or a SimpleITK image, which knows its position."
         )
-    return survey_case(onto=replace(case, lesions=()), mask=listed(paths)).certain_case().lesions
+    return survey_case(onto=replace(case, lesions=()), mask=paths).certain_case().lesions
 
 
 def _frames(image: sitk.Image) -> tuple[sitk.Image, ...]:
