@@ -12,8 +12,8 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion
-from RadReceptorLogic.imaging.geometry import image_at, index_to_lps, place
-from RadReceptorLogic.imaging.reading.masks import KIND_TAG
+from RadReceptorLogic.imaging.geometry import image_at, index_to_lps, place, shared_voxels
+from RadReceptorLogic.imaging.reading.masks import KIND_TAG, label_outlines
 from RadReceptorLogic.imaging.reading.volume_file import B_VALUE_KEY, SYNTHETIC_KEY, TIME_KEY
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 from RadReceptorLogic.outputs import NOT_WHOLE, Outputs, writing
@@ -70,12 +70,22 @@ def write_lesions(outputs: Outputs, lesions: Sequence[Lesion], reference: sitk.I
     """
     mask = Path(path)
     ending = _ending(mask)
+    if mask.is_file() and _holds_intensities(mask):
+        raise InputError("The mask would overwrite an image. Choose another name.")
     _write_segmentation(outputs, lesions, reference, mask)
     for sequence, kind in SEQUENCES.items():
         sibling = mask.with_name(f"{mask.name[: -len(ending)]}_{kind.option}{ending}")
         drawn = [changed(one, outline=one.own_outlines[sequence]) for one in lesions if sequence in one.own_outlines]
         if drawn:
-            grid = _grid_around([lesion.outline for lesion in drawn])
+            # Opening pairs outlines by overlap, so a lesion that overlaps another's would be given that one.
+            touching = [
+                changed(one, outline=one.outline_on(sequence))
+                for one in lesions
+                if sequence not in one.own_outlines and any(shared_voxels(one.outline, own.outline) for own in drawn)
+            ]
+            finest = min((one.outline for one in drawn), key=lambda outline: float(np.prod(outline.GetSpacing())))
+            drawn += touching
+            grid = _grid_around([one.outline for one in drawn], finest)
             _write_segmentation(outputs, drawn, grid, sibling, {NOTES_KEY: SIBLING_NOTE})
         elif _is_saved_sibling(sibling):
             outputs.remove(sibling)
@@ -112,6 +122,19 @@ def _holds(path: Path, image: sitk.Image) -> bool:
     return found.shape == meant.shape and not np.isfinite(meant[found != meant]).any()
 
 
+def _holds_intensities(path: Path) -> bool:
+    """Tell an image from a mask or a damaged file, which a new mask may replace."""
+    try:
+        image = sitk.ReadImage(str(path))
+        if image.GetNumberOfComponentsPerPixel() == 1:
+            label_outlines(image if image.GetDimension() == 3 else image[:, :, :, 0])
+    except InputError:
+        return True
+    except (RuntimeError, IndexError):
+        return False
+    return False
+
+
 def _ending(path: Path) -> str:
     for ending in IMAGE_ENDINGS:
         if path.name.endswith(ending):
@@ -131,9 +154,8 @@ def _is_saved_sibling(path: Path) -> bool:
     return reader.HasMetaDataKey(NOTES_KEY) and reader.GetMetaData(NOTES_KEY) == SIBLING_NOTE
 
 
-def _grid_around(outlines: Sequence[sitk.Image]) -> sitk.Image:
-    """Extend the grid of the finest outline until it covers them all."""
-    finest = min(outlines, key=lambda outline: float(np.prod(outline.GetSpacing())))
+def _grid_around(outlines: Sequence[sitk.Image], finest: sitk.Image) -> sitk.Image:
+    """Extend one outline's grid until it covers them all."""
     to_index = np.linalg.inv(index_to_lps(finest))
     corners = [
         (to_index @ index_to_lps(outline) @ (*corner, 1))[:3]

@@ -117,7 +117,7 @@ class BatchFiles:
                 self._adopt(sources_path(self.features))
         for table in filter(self._store.wrote, list(self.features.parent.glob("icc*.csv"))):
             plot = table.with_suffix(".png")
-            rows = pd.read_csv(table, float_precision="round_trip").replace({math.nan: None}).to_dict("records")
+            rows = pd.read_csv(table).replace({math.nan: None}).to_dict("records")
             if plot.is_file() and plot.read_bytes() == icc_plot(rows):
                 self._adopt(plot)
 

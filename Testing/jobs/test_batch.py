@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import json
 import os
 import shutil
@@ -16,7 +17,7 @@ import psutil
 import pytest
 import SimpleITK as sitk
 
-from RadReceptorLogic import InputError
+from RadReceptorLogic import InputError, open_case
 from RadReceptorLogic.cohort import running, table
 from RadReceptorLogic.cohort.table_sources import read_sources
 from RadReceptorLogic.errors import OutputExists
@@ -25,6 +26,7 @@ from RadReceptorLogic.jobs.batch import run_batch
 from RadReceptorLogic.models.model import load_model
 from RadReceptorLogic.progress import Cancelled
 from support.ball import as_image, ball, ball_voxels
+from support.dicom_study import PATIENT, voxels_of, write_series
 from support.folders import contents
 
 PROTOCOL = {"imageType": {"Original": {}}, "featureClass": {"shape": ["VoxelVolume"], "firstorder": ["Mean"]}}
@@ -186,6 +188,38 @@ def test_other_options_or_patients_are_refused_before_anything_is_measured(cohor
     with pytest.raises(OutputExists, match="other options" if options else "other patients"):
         batch(cohort if options else manifest(cohort, "patient,folder\nother,@01\n"), out, **options)
     assert contents(out) == before
+
+
+def test_the_table_gives_the_examinations_date_and_no_name(cohort, out):
+    folder = cohort / "P4"
+    write_series(folder, "t2", [voxels_of(0, (8, 9, 7))], StudyDate="20200131", PatientBirthDate="19610203")
+    sitk.WriteImage(open_case(folder).frame("T2WI") > 0, folder / "mask.nrrd")
+    table = Path(batch(cohort, out)["table"])
+    assert [row["date"] for row in rows_of(table)] == ["", "", "", "2020-01-31"]
+    assert PATIENT not in table.read_text(encoding="utf-8") and "1961-" not in table.read_text(encoding="utf-8")
+
+
+def test_a_folder_of_the_first_release_resumes(tmp_path, out):
+    """That release noted neither its options, nor a case's date, nor any file but the two tables."""
+
+    def note(name):
+        named = json.dumps([name, hashlib.sha256((out / name).read_bytes()).hexdigest()])
+        return f"{hashlib.sha256(named.encode()).hexdigest()[:32]}.written"
+
+    cohort = write_cases(tmp_path / "cases", 4, second_reader=True)
+    later = shutil.move(cohort / "Müller ğ 04", tmp_path)
+    batch(cohort, out)
+    for path in list((out / ".cases").iterdir()):
+        if path.suffix == ".npz":
+            with np.load(path) as stored:
+                arrays = dict(stored)
+            np.savez(path, **arrays | {"case": arrays["case"].item().replace(', "date": ""', "")})
+        elif path.name not in (note("features.csv"), note("icc.csv")):
+            path.unlink()
+    shutil.move(later, cohort)
+    with pytest.raises(OutputExists, match="other options"):
+        batch(cohort, out, "shape")
+    assert (batch(cohort, out)["reused"], volumes(out), list(out.glob("*-batch.*"))) == (3, [16, 24, 32, 40], [])
 
 
 def test_a_second_batch_is_refused_while_the_first_goes_on(cohort, out):
