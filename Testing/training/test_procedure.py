@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.ensemble import RandomForestClassifier
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.models.normalisers import NORMALISERS
@@ -13,7 +12,7 @@ from RadReceptorLogic.training.cross_validation import cross_validate
 from RadReceptorLogic.training.data.dataset import patient_folds, patient_split
 from RadReceptorLogic.training.data.options import TableOptions
 from RadReceptorLogic.training.data.study_table import read_study_table
-from RadReceptorLogic.training.fitting.estimators import Forest
+from RadReceptorLogic.training.fitting.estimators import fit_estimator
 from RadReceptorLogic.training.fitting.preprocessing import fit_cleaning
 from RadReceptorLogic.training.fitting.procedure import Search
 from RadReceptorLogic.training.recipe import CrossValidation, load_recipe
@@ -106,13 +105,11 @@ def test_combat_fitted_on_some_duke_patients_hides_the_scanner_in_the_others(dat
     assert features_that_tell_the_scanner(train) < features_that_tell_the_scanner(replace(train, sites=None)) / 4
 
 
-def test_the_lean_forest_agrees_with_scikit_learns():
+def test_a_recipes_forest_obeys_scikit_learns_settings():
     matrix, labels = planted_matrix(120, 4, 1)
-    ours, theirs = (
-        kind(300, random_state=0).fit(matrix[:60], labels[:60]) for kind in (Forest, RandomForestClassifier)
-    )
-    assert np.abs(ours.predict_proba(matrix[60:]) - theirs.predict_proba(matrix[60:])).mean() < 0.04
-    assert ours.gini_importance() == pytest.approx(theirs.feature_importances_, abs=0.04)
+    forest = fit_estimator({"kind": "forest", "trees": 5, "leaf_size": 1, "features_per_split": 1}, matrix, labels, 0)
+    assert min(tree.get_depth() for tree in forest) > 2
+    assert {tree.get_depth() for tree in forest.set_params(max_depth=2).fit(matrix, labels)} == {2}
 
 
 @given(st.lists(st.tuples(st.integers(0, 25), st.integers(0, 1)), max_size=60), st.integers(2, 6), st.integers(0, 99))

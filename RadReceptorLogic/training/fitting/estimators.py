@@ -1,6 +1,6 @@
 """scikit-learn's classifiers, set up from a recipe."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -9,33 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
 SVM_ITERATIONS_A_ROW = 50
 """A high-degree kernel on unscaled features may never converge."""
-
-
-class Forest(RandomForestClassifier):
-    """The same forest without the set-up for each tree, which takes most of the time on a small cohort."""
-
-    def fit(self, matrix: np.ndarray, labels: np.ndarray) -> Self:
-        random, values = np.random.RandomState(self.random_state), np.ascontiguousarray(matrix, np.float32)
-        self.classes_, self.n_features_in_ = np.array([0, 1]), matrix.shape[1]
-        self.estimators_ = [
-            DecisionTreeClassifier(
-                max_features=self.max_features, min_samples_leaf=self.min_samples_leaf, random_state=random
-            ).fit(values, labels, sample_weight=draws, check_input=False)
-            for draws in random.multinomial(len(labels), np.ones(len(labels)) / len(labels), self.n_estimators)
-        ]
-        return self
-
-    def predict_proba(self, matrix: np.ndarray) -> np.ndarray:
-        values = np.ascontiguousarray(matrix, np.float32)
-        return np.mean([tree.tree_.predict(values) for tree in self.estimators_], axis=0)
-
-    def gini_importance(self) -> np.ndarray:
-        decrease = np.mean([tree.tree_.compute_feature_importances(normalize=False) for tree in self.estimators_], 0)
-        return decrease / (decrease.sum() or 1)
 
 
 def fit_estimator(setting: dict[str, Any], matrix: np.ndarray, labels: np.ndarray, seed: int) -> Any:
@@ -43,7 +19,7 @@ def fit_estimator(setting: dict[str, Any], matrix: np.ndarray, labels: np.ndarra
         case "logistic":
             estimator = LogisticRegression(C=setting["c"], solver="newton-cholesky")
         case "forest":
-            estimator = Forest(
+            estimator = RandomForestClassifier(
                 setting["trees"],
                 min_samples_leaf=setting["leaf_size"],
                 max_features=setting["features_per_split"],

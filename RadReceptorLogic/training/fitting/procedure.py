@@ -123,7 +123,7 @@ class Search:
             threshold=statistics.youden_threshold(chosen.labels, tuning_scores),
             **fields,
         )
-        importance = estimator.gini_importance() if isinstance(estimator, estimators.Forest) else None
+        importance = getattr(estimator, "feature_importances_", None)
         return Fit(model, inputs, candidate, tuning_scores, importance)
 
     def _clearly_beats(self, index: int, first: int, n_rivals: int) -> bool:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import stats
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 from RadReceptorLogic.training.data.dataset import Dataset, patient_folds
-from RadReceptorLogic.training.fitting.estimators import Forest
 from RadReceptorLogic.training.recipe import EliminationStep, LassoStep, PlainStep, RedundancyStep, Step, TestStep
 from RadReceptorLogic.training.statistics import auc
 from RadReceptorLogic.training.statistics.univariate import rank_sum_p, t_test_p, unit_columns
@@ -104,13 +104,13 @@ def eliminate(matrix: np.ndarray, data: Dataset, step: EliminationStep, random: 
     largest, seed = min(step.keep, matrix.shape[1]), int(random.integers(2**31))
     sizes = [largest, *(size for size in reversed(ELIMINATION_SIZES) if size < largest)]
 
-    def path(rows: np.ndarray, sizes: list[int]) -> list[tuple[np.ndarray, Forest]]:
+    def path(rows: np.ndarray, sizes: list[int]) -> list[tuple[np.ndarray, RandomForestClassifier]]:
         columns, fits = np.arange(matrix.shape[1]), []
         for size in (len(columns), *sizes):
             columns = columns[:size]
-            trees = Forest(step.trees, max_features=None, random_state=seed)
+            trees = RandomForestClassifier(step.trees, max_features=None, random_state=seed)
             fits.append((columns, trees.fit(matrix[np.ix_(rows, columns)], data.labels[rows])))
-            columns = columns[np.argsort(-trees.gini_importance(), kind="stable")]
+            columns = columns[np.argsort(-trees.feature_importances_, kind="stable")]
         return fits[1:]
 
     areas = np.zeros(len(sizes))
