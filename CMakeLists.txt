@@ -51,7 +51,6 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/cli/options.py
     RadReceptorLogic/cli/prediction_text.py
     RadReceptorLogic/cli/progress_bar.py
-    RadReceptorLogic/cli/site_options.py
     RadReceptorLogic/cohort/__init__.py
     RadReceptorLogic/cohort/agreement_study.py
     RadReceptorLogic/cohort/entry.py
@@ -209,7 +208,6 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/reports/study/nomogram.py
     RadReceptorLogic/reports/study/papers/__init__.py
     RadReceptorLogic/reports/study/papers/genomics.py
-    RadReceptorLogic/reports/study/papers/holdout.py
     RadReceptorLogic/reports/study/papers/normalisers.py
     RadReceptorLogic/reports/study/papers/signatures.py
     RadReceptorLogic/reports/study/papers/splits.py
@@ -238,7 +236,6 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/training/fitting/preprocessing.py
     RadReceptorLogic/training/fitting/procedure.py
     RadReceptorLogic/training/fitting/selection.py
-    RadReceptorLogic/training/outputs.py
     RadReceptorLogic/training/papers/__init__.py
     RadReceptorLogic/training/papers/expression.py
     RadReceptorLogic/training/papers/holdout.py

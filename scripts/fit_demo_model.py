@@ -86,5 +86,5 @@ def demo_model() -> Model:
 
 if __name__ == "__main__":
     fitted = demo_model()
-    save_model(fitted, resource("Models", f"{fitted.name}.json"))
+    save_model(fitted, resource("Models", f"{fitted.name}.json"), replace=True)
     print(card_text(fitted))

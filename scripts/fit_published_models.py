@@ -17,9 +17,10 @@ from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from RadReceptorLogic.features.measure import USUAL_PHASE, source_key
+from RadReceptorLogic.features.measure import source_key
 from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.features.source import Source
+from RadReceptorLogic.imaging.sequences import SEQUENCES
 from RadReceptorLogic.models.card import card_text
 from RadReceptorLogic.models.classifiers import Logistic, from_sklearn
 from RadReceptorLogic.models.inputs import Input
@@ -122,7 +123,7 @@ def signature_model(tables: Path, signature: Signature) -> Model:
 def rad_score_model() -> Model:
     protocol = load_protocol("ki67").as_dict()
     sources = [
-        Source(kind="radiomics", sequence=sequence, phase=USUAL_PHASE.get(sequence, 0), protocol=protocol)
+        Source(kind="radiomics", sequence=sequence, phase=SEQUENCES[sequence].usual_frame, protocol=protocol)
         for _, sequence, _ in RAD_SCORE_TERMS
     ]
     return Model(
@@ -150,5 +151,5 @@ def rad_score_model() -> Model:
 
 if __name__ == "__main__":
     for model in (*(signature_model(Path(sys.argv[1]), signature) for signature in SIGNATURES), rad_score_model()):
-        save_model(model, resource("Models", f"{model.name}.json"))
+        save_model(model, resource("Models", f"{model.name}.json"), replace=True)
         print(card_text(model), end="\n\n")

@@ -99,5 +99,5 @@ def size_model(tables: Path, target: str) -> Model:
 if __name__ == "__main__":
     for label in LABELS:
         fitted = size_model(Path(sys.argv[1]), label)
-        save_model(fitted, resource("Models", f"{fitted.name}.json"))
+        save_model(fitted, resource("Models", f"{fitted.name}.json"), replace=True)
         print(card_text(fitted), end="\n\n")

@@ -6,15 +6,15 @@ from typing import TypedDict, Unpack
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.outputs import writing
 from RadReceptorLogic.progress import Progress, silent
-from RadReceptorLogic.reports.study.document import write_document
+from RadReceptorLogic.reports.study.document import add_document, require_room
 from RadReceptorLogic.reports.study.papers.genomics import genomics_report
 from RadReceptorLogic.tables.text import TableLike
 from RadReceptorLogic.training.data.options import TableOptions, check_options
 from RadReceptorLogic.training.data.study_table import read_study_table
-from RadReceptorLogic.training.outputs import check_study_folder
 from RadReceptorLogic.training.papers.expression import differential_expression, primary_tumours, read_counts
-from RadReceptorLogic.training.papers.radiogenomics import study_receptor
+from RadReceptorLogic.training.papers.radiogenomics import analyse_receptor
 
 
 class GenomicsSummary(TypedDict):
@@ -42,7 +42,7 @@ def radiogenomics(
     `tumour` and `normal` are read counts with a row a miRNA and a column a sample. The rest is as for `train`.
     """
     check_options(options, TableOptions)
-    check_study_folder(Path(out), replace)
+    require_room(Path(out), "genomics", [], replace)
     progress(0, "Reading the tables")
     tables = [read_study_table(table, id_column, target, labels, options) for target in targets]
     all_tumours = read_counts(tumour, "the tumour counts")
@@ -55,6 +55,7 @@ def radiogenomics(
     if expression.tumour_levels.empty:
         raise InputError("No miRNA differs between tumour and normal tissue. Check that the two tables are right.")
     progress(0.7, "Writing the report")
-    report = genomics_report(expression, [study_receptor(own, expression.tumour_levels) for own in tables], notes)
-    write_document(report, Path(out), "genomics")
+    report = genomics_report(expression, [analyse_receptor(own, expression.tumour_levels) for own in tables], notes)
+    with writing(replace, [table, labels, tumour, normal]) as outputs:
+        add_document(outputs, report, Path(out), "genomics")
     return GenomicsSummary(findings=list(report.findings), differential=list(expression.tumour_levels), notes=notes)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from pathlib import Path
 from typing import Unpack, cast
 
 import numpy as np
@@ -14,13 +15,13 @@ from RadReceptorLogic.models.model import load_model, save_model
 from RadReceptorLogic.models.prediction.objections import FURTHEST_SD, training_distances
 from RadReceptorLogic.models.prediction.verdict import status_of
 from RadReceptorLogic.models.schema import Model, usual_target
+from RadReceptorLogic.outputs import require_free
 from RadReceptorLogic.progress import Progress, silent
 from RadReceptorLogic.tables.labels import label_rows
 from RadReceptorLogic.tables.reading import read_table
 from RadReceptorLogic.tables.text import TableLike
 from RadReceptorLogic.training.data.options import SiteOptions, batch_record, check_options
 from RadReceptorLogic.training.data.site_table import site_cases
-from RadReceptorLogic.training.outputs import check_model_file
 from RadReceptorLogic.training.site_fitting import SiteCases, recalibrated, validated
 
 DEFAULT_COHORT = "local cohort"
@@ -143,12 +144,12 @@ def _update(
     cohort = options.get("cohort", DEFAULT_COHORT)
     if not 0 < len(cohort.strip()) <= LONGEST_COHORT_NAME:
         raise InputError(f"The cohort's name is empty or too long. Give one of up to {LONGEST_COHORT_NAME} characters.")
+    _check_output(Path(out), replace)
     progress(0.0, "Reading the table")
     model, table = load_model(chosen), read_table(features, id_column)
     record = batch_record(features, options.get("sources"))
     sources, synthetic = record.sources, record.synthetic
     _check_match(model, target, measured_on_patients=bool(sources) and not synthetic)
-    check_model_file(out, replace)
     labelled = label_rows(table, id_column, target, label_sheet, options)
     cases, notes = site_cases(model, table, id_column, labelled, sources, options.get("columns") or {})
 
@@ -160,9 +161,19 @@ def _update(
         notes.append("The table holds phantoms, so the new model is marked synthetic and applies to phantoms alone.")
     title = f"{model.title.partition(' · ')[0][:200]} · {cases.name}"
     updated = updated.changed(title=title, synthetic=model.synthetic or synthetic)
-    save_model(updated, out)
+    save_model(updated, out, replace)
     summary = updated.validations[-1].model_dump(mode="json", exclude={"bands"})
     return cast(ValidationSummary, summary | {"status": status_of(updated), "card": card_text(updated), "notes": notes})
+
+
+def _check_output(out: Path, replace: bool) -> None:
+    """A file that is no model, such as a label sheet, is not overwritten even with `replace`."""
+    if out.exists():
+        try:
+            load_model(out)
+        except InputError:
+            raise InputError("The output exists and is not a model file. Give a new name ending in .json.") from None
+    require_free([out], replace)
 
 
 def _check_match(model: Model, target: str, measured_on_patients: bool) -> None:

@@ -5,19 +5,19 @@ from typing import Any, NotRequired, Unpack, cast
 
 from RadReceptorLogic import __version__
 from RadReceptorLogic.agreement.icc import DEFAULT_CUTOFF
-from RadReceptorLogic.files import PathLike, write_json
+from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.models.evidence import ValidationFigures
-from RadReceptorLogic.models.model import save_model
+from RadReceptorLogic.models.model import model_text
+from RadReceptorLogic.outputs import writing
 from RadReceptorLogic.progress import Progress, silent
-from RadReceptorLogic.reports.study.document import write_document
+from RadReceptorLogic.reports.study.document import add_document, require_room
 from RadReceptorLogic.reports.study.methods import candidate_text
 from RadReceptorLogic.reports.study.report import findings, study_report
 from RadReceptorLogic.tables.reading import read_table
 from RadReceptorLogic.tables.text import TableLike
 from RadReceptorLogic.training.data.options import TableOptions, check_options
 from RadReceptorLogic.training.data.study_table import read_study_table
-from RadReceptorLogic.training.outputs import check_study_folder
-from RadReceptorLogic.training.papers.normalisers import NormaliserStudy
+from RadReceptorLogic.training.papers.normalisers import NormaliserResults
 from RadReceptorLogic.training.recipe import Recipe, SplitAnalysis, load_recipe
 from RadReceptorLogic.training.study import Study, run_study
 
@@ -119,27 +119,18 @@ def train(
     """
     check_options(options, TableOptions)
     folder, loaded = Path(out), load_recipe(recipe)
-    check_study_folder(folder, replace)
+    require_room(folder, "study", ["model.json", "summary.json"], replace)
     if options.get("icc") is not None and loaded.minimum_icc is None and not isinstance(loaded.analysis, SplitAnalysis):
         loaded = loaded.changed(minimum_icc=DEFAULT_CUTOFF)
     progress(0, "Reading the table")
     rows = read_study_table(table, id_column, target, labels, options, loaded.lesion_kind)
-    rows.data.require_enough_patients()
-    folder.mkdir(parents=True, exist_ok=True)
-    study = run_study(
-        rows,
-        loaded,
-        seed=seed,
-        jobs=jobs,
-        population=population,
-        progress=lambda share, text: progress(share * FITTING_SHARE, text),
-    )
+    study = run_study(rows, loaded, seed, jobs, population, lambda share, text: progress(share * FITTING_SHARE, text))
     progress(FITTING_SHARE, "Writing the report")
     report, summary = study_report(study), _summary(study)
-    check_study_folder(folder, replace)  # Another run may have finished meanwhile.
-    save_model(study.model, folder / "model.json")
-    write_document(report, folder, "study")
-    write_json(folder / "summary.json", summary)
+    with writing(replace, [table, labels, options.get("icc")]) as outputs:
+        outputs.text(folder / "model.json", model_text(study.model))
+        outputs.json(folder / "summary.json", summary)
+        add_document(outputs, report, folder, "study")
     return summary
 
 
@@ -169,6 +160,6 @@ def _summary(study: Study) -> TrainingSummary:
         "seed": study.seed,
         "recipe": study.recipe.model_dump(mode="json"),
     }
-    if isinstance(study.analysis, NormaliserStudy):
+    if isinstance(study.analysis, NormaliserResults):
         summary["test_set"] = {"auc": study.analysis.chosen.auc, "auc_if_chosen_on_it": study.analysis.best_on_test.auc}
     return cast(TrainingSummary, summary)

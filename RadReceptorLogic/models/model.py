@@ -10,8 +10,9 @@ import numpy as np
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.protocol import load_protocol
-from RadReceptorLogic.files import PathLike, write_text
+from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.models.schema import Model
+from RadReceptorLogic.outputs import writing
 from RadReceptorLogic.resources import read_resource, shipped
 from RadReceptorLogic.versioned import checked_record, current_fields
 
@@ -61,7 +62,14 @@ def load_model(name_or_path: Model | PathLike) -> Model:
     return _parse(read_resource("Models", name_or_path, LARGEST_FILE_MB * 1000))
 
 
-def save_model(model: Model, path: PathLike) -> None:
+def save_model(model: Model, path: PathLike, replace: bool = False) -> None:
+    """Write a model file. A file with other content gives way only to `replace`."""
+    with writing(replace) as outputs:
+        outputs.text(path, model_text(model))
+
+
+def model_text(model: Model) -> str:
+    """The model as the JSON of its file, with the long lists of numbers on one line each."""
     content = model.model_dump(mode="json")
     header = {
         "format": MODEL_FORMAT,
@@ -75,7 +83,7 @@ def save_model(model: Model, path: PathLike) -> None:
     )
     text = "{\n " + ",\n".join(fields).replace("\n", "\n ") + "\n}\n"
     _check_limits(text.encode())
-    write_text(path, text)
+    return text
 
 
 @lru_cache(maxsize=16)

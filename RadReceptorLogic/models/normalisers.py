@@ -28,7 +28,7 @@ SMALLEST_WHITENED_VARIANCE = 1e-6
 
 
 class Scaling(Stored):
-    """(x - centre) / scale."""
+    """Each value becomes (x - centre) / scale."""
 
     form: Literal["scaling"] = "scaling"
     kind: ScalingKind
@@ -70,7 +70,7 @@ class Quantiles(Stored):
     form: Literal["quantiles"] = "quantiles"
     kind: Literal["quantile", "normal-scores"]
     quantiles: Matrix
-    """A row a feature."""
+    """The matrix has a row for each feature."""
     reference: Vector
 
     @model_validator(mode="after")

@@ -17,7 +17,7 @@ from RadReceptorLogic.models.classifiers import Classifier, Logistic
 from RadReceptorLogic.models.evidence import Validation
 from RadReceptorLogic.models.inputs import TABLE, Input, describe_inputs, fingerprints, logged
 from RadReceptorLogic.models.normalisers import Normaliser
-from RadReceptorLogic.models.odds import log_odds, probability
+from RadReceptorLogic.models.odds import Calibration
 from RadReceptorLogic.models.stored import Indices, Name, Number, Share, Stored, Text, Vector, require
 
 MOST_INPUTS = 20_000
@@ -35,9 +35,7 @@ class Target(Stored):
 class Population(Stored):
     text: Text = "Proven breast cancer"
     lesion_kind: LesionKind = "tumour"
-    excludes: Annotated[list[Annotated[dict[Name, bool], Field(min_length=1)]], Field(max_length=20)] = Field(
-        default=[]
-    )
+    excludes: list[Annotated[dict[Name, bool], Field(min_length=1)]] = Field(default=[], max_length=20)
     """Combinations of biopsy results, any one of which puts a patient outside the population."""
 
     def excluding(self, biopsy: Mapping[str, bool]) -> dict[str, bool] | None:
@@ -46,20 +44,10 @@ class Population(Stored):
 
 
 class SiteCorrection(Stored):
-    """x * scale + shift, which is what ComBat comes to for a new case."""
+    """For a new case, ComBat comes to x * scale + shift."""
 
     scale: Vector
     shift: Vector
-
-
-class Calibration(Stored):
-    """A straight line on the classifier's log odds."""
-
-    intercept: Number
-    slope: Number
-
-    def apply(self, scores: np.ndarray) -> np.ndarray:
-        return probability(self.intercept + self.slope * log_odds(scores))
 
 
 class NomogramAxis(Stored):
@@ -79,7 +67,7 @@ class Model(Stored):
     target: Target
     population: Population = Population()
     synthetic: bool = False
-    """Fitted on phantoms, and never applied to anything else."""
+    """A synthetic model was fitted on phantoms, and is never applied to anything else."""
     reproduction: bool = False
     """A paper's model, which gives a score alone until it is validated on an external cohort."""
     published_auc: Share | None = None
@@ -110,7 +98,7 @@ class Model(Stored):
         width, used = len(self.inputs), self.classifier_inputs
         require(len(set(self.columns)) == width, "an input is listed twice")
         require(all(item.source in self.sources for item in self.inputs), "an input's source is not listed")
-        require(used.min() >= 0 and used.max() < width >= len(used), "a selected input does not exist")
+        require(used.min() >= 0 and used.max() < width and len(used) <= width, "a selected input does not exist")
         require(self.classifier.fits(len(used)), "the classifier does not fit the number of inputs")
         if self.normaliser:
             require(self.normaliser.fits(width), "the normaliser does not fit the number of inputs")
@@ -149,7 +137,7 @@ class Model(Stored):
         return self.classify(self.normalised(matrix, site))
 
     def normalised(self, matrix: ArrayLike, site: Sites = None) -> np.ndarray:
-        """What the classifier takes."""
+        """Turn raw inputs into what the classifier takes."""
         return self.normalise(self.prepared(matrix, site))
 
     def normalise(self, prepared: np.ndarray) -> np.ndarray:
@@ -163,12 +151,13 @@ class Model(Stored):
             return self.calibration.apply(scores) if self.calibration else scores
 
     def prepared(self, matrix: ArrayLike, site: Sites = None) -> np.ndarray:
-        """What the normaliser takes. A gap is filled with the training median."""
+        """Turn raw inputs into what the normaliser takes. A gap is filled with the training median."""
         values = self.unharmonised(matrix)
         values = np.where(np.isnan(values), self.medians(), values)
         if not self.harmonisation:
             return values
-        corrections = [self._correction(name) for name in ([site] if site is None or isinstance(site, str) else site)]
+        sites = [site] if site is None or isinstance(site, str) else site
+        corrections = [self._correction(name) for name in sites]
         return values * [each.scale for each in corrections] + [each.shift for each in corrections]
 
     def unharmonised(self, matrix: ArrayLike) -> np.ndarray:

@@ -17,7 +17,7 @@ NEGATIVE = {"0", "-", "neg", "negative", "no", "n", "false", "low", "absent", "n
 UNKNOWN = {"?", "unknown", "equivocal", "borderline", "indeterminate", "missing", "pending", "nd", "none"}
 UNKNOWN |= {f"not {word}" for word in ("available", "done", "evaluated", "performed", "applicable")}
 HER2_SCORES = {"0": 0.0, "0+": 0.0, "1+": 0.0, "2+": np.nan, "3+": 1.0}
-"""Immunohistochemistry. 2+ is equivocal until in-situ hybridisation settles it."""
+"""In immunohistochemistry, 2+ is equivocal until in-situ hybridisation settles it."""
 PATIENT_COLUMN = re.compile(r"((patient|case|subject|study|participant|p|cl)[ _.-]?)?id|patient|case|subject")
 LESION_COLUMN = "lesion"
 SHEET = "the label sheet"
@@ -94,7 +94,9 @@ def parse_labels(
 
     for row, word in words.items():
         if meanings[word] is None:
-            shown = f" ({word!r})" if len(found) <= 10 < len(words) or _is_amount(word) else ""
+            # A column of many different words may hold patients' names, which no message quotes.
+            is_category = len(found) <= 10 and len(words) > 10
+            shown = f" ({word!r})" if is_category or _is_amount(word) else ""
             raise InputError(
                 f"Row {row}, column {column.name!r} of {role}{shown} is not clearly positive or negative. Write "
                 "positive/negative, +/- or 1/0, or leave it empty; or name the positive class, or a cut-off."
@@ -115,7 +117,7 @@ def _meaning(word: str, name: str, found: set[str]) -> float | None:
     prefixed = re.fullmatch(r"(\w+?)[ -]?(\+|-|pos|neg|positive|negative)", word)
     if prefixed and name.startswith(prefixed[1]):
         word = prefixed[2]
-    return 1.0 if word in POSITIVE else 0.0 if word in NEGATIVE else None
+    return float(word in POSITIVE) if word in POSITIVE | NEGATIVE else None
 
 
 def _is_amount(word: str) -> bool:
@@ -138,7 +140,9 @@ def _against_cutoff(word: str, cutoff: float, scale: float) -> float | None:
         low, high = -np.inf, np.nextafter(high, -np.inf) if match[1] == "<" else high
     elif match[1] in (">", ">=", "≥"):
         high = np.inf
-    return 1.0 if low >= cutoff else 0.0 if high < cutoff else None
+    if low >= cutoff:
+        return 1.0
+    return 0.0 if high < cutoff else None
 
 
 def _read_sheet(path: TableLike, id_column: str, labels_id: str | None) -> pd.DataFrame:

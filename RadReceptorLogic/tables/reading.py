@@ -49,7 +49,7 @@ def read_table(
     first = header + 1
     while first < len(head) and _is_note(head[first], names.index(id_column) if id_column else None):
         first += 1
-    text_columns = names if as_text else [id_column] if id_column else []
+    text_columns = [name for name in names if as_text or name == id_column]
     table = _parse(text, separator, first, names, text_columns, ".", role)
     if _has_decimal_commas(table.drop(columns=text_columns)):
         other = _parse(text, separator, first, names, text_columns, ",", role)
@@ -117,10 +117,11 @@ def _header_row(head: list[list[str]], id_column: str | None) -> int:
 def _column_names(header: list[str], id_column: str | None, role: str) -> list[str]:
     names = [" ".join(_unescaped(cell).split()) for cell in header]
     counts = Counter(names)
-    names = [
-        f"Column {number}" if not name else f"{name} (column {number})" if counts[name] > 1 else name
-        for number, name in enumerate(names, 1)
-    ]
+    for index, name in enumerate(names):
+        if not name:
+            names[index] = f"Column {index + 1}"
+        elif counts[name] > 1:
+            names[index] = f"{name} (column {index + 1})"
     if id_column:
         # pandas and R write row names under an empty heading.
         row_names = not header[0] and folded(id_column) not in map(folded, names)

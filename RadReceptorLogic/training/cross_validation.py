@@ -34,10 +34,12 @@ def cross_validate(recipe: Recipe, data: Dataset, seed: int = 0, runner: Runner 
     folds = [(repeat, split) for repeat, own in enumerate(splits) for split in own]
     tasks = [(recipe, data, split, int(random.integers(2**31))) for _, split in folds]
     results = (runner or Runner()).map(_run_fold, tasks, "Cross-validating")
-    scores, calls = np.empty((len(splits), len(data.labels))), np.empty((len(splits), len(data.labels)), bool)
-    for (repeat, (_, test)), result in zip(folds, results, strict=True):
-        scores[repeat, test], calls[repeat, test] = result[:2]
-    return HeldOut(scores, calls, [result[2] for result in results], [result[3] for result in results], splits)
+    scores, calls, features, candidates = zip(*results, strict=True)
+    shape = len(splits), len(data.labels)
+    held_out = HeldOut(np.empty(shape), np.empty(shape, bool), list(features), list(candidates), splits)
+    for index, (repeat, (_, test)) in enumerate(folds):
+        held_out.scores[repeat, test], held_out.calls[repeat, test] = scores[index], calls[index]
+    return held_out
 
 
 def volume_scores(volume: np.ndarray | None, labels: np.ndarray, splits: list[list[Split]]) -> np.ndarray | None:

@@ -103,9 +103,8 @@ class MlpGrid(SearchGrid):
     penalty: Annotated[list[Amount], Few] = [1.0]
 
 
-Classifiers = Annotated[
-    list[Annotated[LogisticGrid | SvmGrid | ForestGrid | NaiveBayesGrid | MlpGrid, Field(discriminator="kind")]], Few
-]
+AnyGrid = Annotated[LogisticGrid | SvmGrid | ForestGrid | NaiveBayesGrid | MlpGrid, Field(discriminator="kind")]
+Classifiers = Annotated[list[AnyGrid], Few]
 
 
 class Tuning(Part):
@@ -137,6 +136,9 @@ class SplitAnalysis(Part):
     minimum_voxels: Size | None = None
 
 
+Analysis = Annotated[NormaliserAnalysis | SignatureAnalysis | SplitAnalysis, Field(discriminator="kind")]
+
+
 class Recipe(Part):
     """docs/recipes.md explains each field."""
 
@@ -154,18 +156,15 @@ class Recipe(Part):
     classifiers: Classifiers
     tuning: Tuning = Tuning()
     validation: CrossValidation = CrossValidation()
-    analysis: Annotated[NormaliserAnalysis | SignatureAnalysis | SplitAnalysis, Field(discriminator="kind")] | None = (
-        None
-    )
+    analysis: Analysis | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         n_subsets = 1 if isinstance(self.subsets, str) else len(self.subsets)
         if self.subsets == "combinations":
             keep = min((getattr(step, "keep", None) or 2_000 for step in self.selection), default=2_000)
-            require(
-                keep <= MAX_COMBINED_FEATURES, f"combinations need a step with keep: {MAX_COMBINED_FEATURES} or less"
-            )
+            limit = MAX_COMBINED_FEATURES
+            require(keep <= limit, f"combinations need a step with keep: {limit} or less")
             n_subsets = 2**keep - 1
         n_candidates = len(self.normalisers) * n_subsets * sum(len(grid.settings()) for grid in self.classifiers)
         require(n_candidates <= MAX_CANDIDATES, f"it has over {MAX_CANDIDATES:,} candidates to try")

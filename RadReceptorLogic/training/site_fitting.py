@@ -7,7 +7,7 @@ import numpy as np
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.models.evidence import Validation
-from RadReceptorLogic.models.inputs import describe_inputs, fingerprints
+from RadReceptorLogic.models.inputs import Input, describe_inputs, fingerprints
 from RadReceptorLogic.models.normalisers import Quantiles, fit_normaliser
 from RadReceptorLogic.models.schema import Model, SiteCorrection
 from RadReceptorLogic.training import statistics
@@ -35,7 +35,7 @@ def validated(model: Model, cases: SiteCases) -> Model:
     _check_classes(cases)
     scores = model.scores(cases.matrix, cases.site)
     calls = None if model.threshold is None else scores >= model.threshold
-    return _with_record(model, _record(cases, scores, calls, "external validation"))
+    return model.changed(validations=[*model.validations, _record(cases, scores, calls, "external validation")])
 
 
 def recalibrated(model: Model, cases: SiteCases, seed: int = 0) -> Model:
@@ -54,8 +54,10 @@ def recalibrated(model: Model, cases: SiteCases, seed: int = 0) -> Model:
     # Calibration keeps the order of cases. Pooling folds that were each calibrated otherwise would not.
     auc, interval = auc_with_interval(cases.labels, uncalibrated, cases.patients)
     final = _fitted(model, cases, np.arange(len(cases.labels)))
-    final = final.changed(fitted_cases=sorted([*model.fitted_cases, *fingerprints(cases.matrix)]))
-    return _with_record(final, record.changed(auc=auc, auc_interval=interval))
+    return final.changed(
+        fitted_cases=sorted([*model.fitted_cases, *fingerprints(cases.matrix)]),
+        validations=[*model.validations, record.changed(auc=auc, auc_interval=interval)],
+    )
 
 
 def folds(labels: np.ndarray, patients: np.ndarray, seed: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
@@ -101,16 +103,18 @@ def _with_site_normaliser(model: Model, matrix: np.ndarray) -> Model:
 def _correction(model: Model, matrix: np.ndarray) -> SiteCorrection:
     """Move a new site's features to the training mean and deviation. A raw size is only multiplied."""
     log = np.array([item.log for item in model.inputs])
-    own = describe_inputs(model.columns, matrix, model.sources, list(log))
-    (mean, sd, binary), (own_mean, own_sd, _) = (
-        np.array([(spread.mean, spread.sd, spread.binary) for item in inputs if (spread := item.training)]).T
-        for inputs in (model.inputs, own)
-    )
+    mean, sd, binary = _spreads(model.inputs)
+    own_mean, own_sd, _ = _spreads(describe_inputs(model.columns, matrix, model.sources, list(log)))
     scale = np.divide(sd, own_sd, out=np.ones(len(sd)), where=own_sd > 0)
     shift = mean - scale * own_mean
     if not model.takes_logs:
         scale[log], shift[log] = np.exp((mean - own_mean)[log]), 0
     return SiteCorrection(scale=np.where(binary, 1, scale), shift=np.where(binary, 0, shift))
+
+
+def _spreads(inputs: list[Input]) -> np.ndarray:
+    spreads = [item.training for item in inputs if item.training]
+    return np.array([(spread.mean, spread.sd, spread.binary) for spread in spreads]).T
 
 
 def _record(cases: SiteCases, scores: np.ndarray, calls: np.ndarray | None, method: str) -> Validation:
@@ -128,10 +132,6 @@ def _record(cases: SiteCases, scores: np.ndarray, calls: np.ndarray | None, meth
         calls=calls,
         volume_auc=volume_auc,
     )
-
-
-def _with_record(model: Model, record: Validation) -> Model:
-    return model.changed(validations=[*model.validations, record])
 
 
 def _check_classes(cases: SiteCases) -> None:

@@ -16,16 +16,16 @@ from RadReceptorLogic.training.data.columns import EXCLUDED, LABEL_COPY, NOT_ASK
 from RadReceptorLogic.training.data.dataset import Dataset
 from RadReceptorLogic.training.data.study_table import StudyTable
 from RadReceptorLogic.training.fitting.procedure import Fit, fit_procedure
-from RadReceptorLogic.training.papers.normalisers import NormaliserStudy, study_normalisers
-from RadReceptorLogic.training.papers.signatures import SignatureStudy, study_signatures
-from RadReceptorLogic.training.papers.splits import SplitStudy, study_splits
+from RadReceptorLogic.training.papers.normalisers import NormaliserResults, analyse_normalisers
+from RadReceptorLogic.training.papers.signatures import SignatureResults, analyse_signatures
+from RadReceptorLogic.training.papers.splits import SplitResults, analyse_splits
 from RadReceptorLogic.training.parallel import Runner
 from RadReceptorLogic.training.recipe import NormaliserAnalysis, Recipe, SignatureAnalysis, SplitAnalysis
 from RadReceptorLogic.training.statistics.univariate import SIGNIFICANT
 from RadReceptorLogic.training.validation import validation_record
 
 RAD_SCORE = "Rad-score"
-Analysis = NormaliserStudy | SignatureStudy | SplitStudy | None
+AnalysisResults = NormaliserResults | SignatureResults | SplitResults | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Study:
     seed: int
     held_out: HeldOut
     volume_scores: np.ndarray | None
-    analysis: Analysis
+    analysis: AnalysisResults
     fit: Fit
     model: Model
 
@@ -69,9 +69,8 @@ class Study:
         """What the user should know about the data and the model's use."""
         data, notes = self.table.data, list(self.table.notes)
         expected = (EXCLUDED, NOT_ASKED_FOR, LABEL_COPY)
-        if names := [
-            name for name, why in self.table.left_out.items() if why not in expected and name not in NOT_FEATURES
-        ]:
+        names = [name for name, why in self.table.left_out.items() if why not in expected and name not in NOT_FEATURES]
+        if names:
             more = f" and {len(names) - 8} more" if len(names) > 8 else ""
             notes.append(f"Columns that are not features: {', '.join(names[:8])}{more}.")
         if self.recipe.minimum_icc and data.icc is None:
@@ -91,15 +90,15 @@ class Study:
 def run_study(
     table: StudyTable,
     recipe: Recipe,
-    *,
     seed: int = 0,
-    jobs: int | None = None,
+    processes: int | None = None,
     population: str | None = None,
     progress: Progress = silent,
 ) -> Study:
-    data, steps = table.data, 3 if recipe.analysis else 2
-    held_out = cross_validate(recipe, data, seed, Runner(jobs, part_of(progress, 0, steps)))
-    analysis = _analyse(table, recipe, seed, Runner(jobs, part_of(progress, 1, steps)))
+    data = table.data
+    steps = 3 if recipe.analysis else 2
+    held_out = cross_validate(recipe, data, seed, Runner(processes, part_of(progress, 0, steps)))
+    analysis = _analyse(table, recipe, seed, Runner(processes, part_of(progress, 1, steps)))
     last = Runner(1, part_of(progress, steps - 1, steps))
     [fit] = last.map(fit_procedure, [(recipe, data, seed, table.sources)], "Fitting the model")
 
@@ -123,7 +122,7 @@ def run_study(
         target=target,
         population=Population(text=population or usual_population, lesion_kind=table.kind),
         synthetic=table.synthetic,
-        stable=analysis.stable if isinstance(analysis, SplitStudy) else True,
+        stable=analysis.stable if isinstance(analysis, SplitResults) else True,
         validations=[record],
     )
     if recipe.clinical == "nomogram":
@@ -131,14 +130,14 @@ def run_study(
     return Study(table, recipe, seed, held_out, baseline, analysis, fit, model)
 
 
-def _analyse(table: StudyTable, recipe: Recipe, seed: int, runner: Runner) -> Analysis:
+def _analyse(table: StudyTable, recipe: Recipe, seed: int, runner: Runner) -> AnalysisResults:
     match recipe.analysis:
         case NormaliserAnalysis() as analysis:
-            return study_normalisers(recipe, analysis, table.data, seed, runner)
+            return analyse_normalisers(recipe, analysis, table.data, seed, runner)
         case SignatureAnalysis() as analysis:
-            return study_signatures(recipe, analysis, table.data, seed, runner)
+            return analyse_signatures(recipe, analysis, table.data, seed, runner)
         case SplitAnalysis() as analysis:
-            return study_splits(recipe, analysis, table.data, table.voxels, seed, runner)
+            return analyse_splits(recipe, analysis, table.data, table.voxels, seed, runner)
     return None
 
 
@@ -147,4 +146,4 @@ def _nomogram_axes(fit: Fit, data: Dataset) -> dict[str, list[str]]:
     clinical = set(data.columns[data.clinical])
     radiomic = [name for name in fit.features if name not in clinical]
     axes = {feature_label(name): [name] for name in fit.features if name in clinical}
-    return {RAD_SCORE: radiomic} | axes if radiomic else axes
+    return {RAD_SCORE: radiomic, **axes} if radiomic else axes

@@ -37,14 +37,14 @@ def plain_scores(classifier, data, splits):
     return scores
 
 
-def aucs(table, seed, jobs):
+def aucs(table, seed, processes):
     data = table.data
-    held_out = cross_validate(load_recipe("default"), data, seed, Runner(jobs))
+    held_out = cross_validate(load_recipe("default"), data, seed, Runner(processes))
     all_scores = (
         held_out.scores,
         volume_scores(table.volume, data.labels, held_out.splits),
         plain_scores(LogisticRegression(max_iter=1000), data, held_out.splits),
-        plain_scores(RandomForestClassifier(random_state=seed, n_jobs=jobs), data, held_out.splits),
+        plain_scores(RandomForestClassifier(random_state=seed, n_jobs=processes), data, held_out.splits),
     )
     return [np.mean([auc(data.labels, repeat) for repeat in scores]) for scores in all_scores]
 

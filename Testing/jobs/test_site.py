@@ -30,7 +30,7 @@ def cohort(size=600, slope=0.6, shift=1.0):
 def run(tmp_path):
     def run(job, table, model=None, target="ER", sources=None, synthetic=False, **options):
         if not isinstance(model, str):
-            save_model(model or toy_model(), model := tmp_path / "model.json")
+            save_model(model or toy_model(), model := tmp_path / "model.json", replace=True)
         table.to_csv(tmp_path / "table.csv", index=False)
         if sources:
             write_sources(tmp_path / "table.csv", sources, synthetic)
@@ -98,7 +98,7 @@ def test_a_table_that_does_not_suit_the_model_is_refused_and_nothing_is_written(
 def test_only_a_model_file_is_overwritten(run, tmp_path):
     (tmp_path / "new.json").write_text("labels")
     with pytest.raises(InputError, match="not a model file"):
-        run(validate, cohort())
+        run(validate, cohort(), replace=True)
     assert (tmp_path / "new.json").read_text() == "labels"
 
 

@@ -1,3 +1,4 @@
+import errno
 import json
 import re
 from pathlib import Path
@@ -6,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.errors import InputError, OutputExists
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.phantom.cohort import cohort_case, write_cohort
 from RadReceptorLogic.imaging.reading import read_case_folder
@@ -15,7 +16,9 @@ from RadReceptorLogic.jobs.prediction import predict_case
 from RadReceptorLogic.jobs.training import TrainingSummary, train
 from RadReceptorLogic.models.model import load_model
 from RadReceptorLogic.models.prediction.verdict import verdict
+from RadReceptorLogic.outputs import Outputs
 from RadReceptorLogic.progress import Cancelled
+from RadReceptorLogic.reports.study.document import part_files
 from RadReceptorLogic.training.recipe import CrossValidation, load_recipe
 from support.breastdcedl import convert_slices
 from support.formats import fields
@@ -31,7 +34,9 @@ def quick(name, **changes):
 
 def trained(folder, frame, target, recipe, **options):
     frame.to_csv(folder / "table.csv", index=False)
-    return train(folder / "table.csv", folder / "out", "patient", target, recipe=recipe, jobs=1, **options)
+    summary = train(folder / "table.csv", folder / "out", "patient", target, recipe=recipe, jobs=1, **options)
+    assert set(part_files(folder / "out", "study")) == set(folder.glob("out/*/study-*.*"))
+    return summary
 
 
 def table_of(folder, name):
@@ -84,10 +89,39 @@ def test_only_a_finished_run_that_is_told_to_replaces_the_earlier_model(cli, tmp
     command = "train", tmp_path / "table.csv", "--id", "patient", "--out", tmp_path / "out", "--target"
     result = cli(*command, "Ki76", "--replace")
     assert (result.exit_code, "Did you mean 'Ki67'" in result.output) == (1, True)
-    assert "already has a model.json" in cli(*command, "Ki67").stderr
+    assert "--replace" in cli(*command, "Ki67").stderr
     assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["earlier"]
     assert cli(*command, "Ki67", "--replace", "--recipe", SMALL_RECIPE).exit_code == 0
     assert load_model(tmp_path / "out" / "model.json").target.name == "Ki67"
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.filterwarnings("ignore:The DataFrame has columns from batch")
+def test_a_study_changes_as_one_and_spares_the_users_files(tmp_path, monkeypatch):
+    def run(**options):
+        train(sequence_table(30, 2), tmp_path, "patient", "Ki67", recipe=SMALL_RECIPE, **options)
+
+    def full_disk(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    own = dict.fromkeys(["figures/roc.svg", "figures/study-flow.svg", "tables/study-mine.csv", "notes.txt"], b"mine")
+    before = own | {"figures/study-gini.svg": b"stale", "figures/study-roc.svg": b"earlier"}
+    for name, content in before.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(OutputExists):
+        run(progress=lambda share, text: pytest.fail("The refusal came after the work had begun."))
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(Outputs, "csv", full_disk)
+        run(replace=True)
+    assert contents(tmp_path) == before
+    run(replace=True)
+    after = contents(tmp_path)
+    assert own.items() < after.items() and "figures/study-gini.svg" not in after
+    assert b"<svg" in after["figures/study-roc.svg"]
 
 
 def test_a_summary_keeps_the_fields_of_version_1(tmp_path):
@@ -127,6 +161,7 @@ def test_the_receptor_recipe_shows_what_choosing_on_the_test_set_adds(data, tmp_
         folder / "radiomics.csv", tmp_path / "out", "CLID", "ER", folder / "labels.csv", recipe, clinical=["site"]
     )
     assert len(table_of(tmp_path, "test-set")) == 6
+    assert set(part_files(tmp_path / "out", "study")) == set(tmp_path.glob("out/*/*"))
     assert summary["test_set"]["auc_if_chosen_on_it"] >= summary["test_set"]["auc"]
     assert table_of(tmp_path, "baseline")["Test"].dropna().tolist() == ["Fisher", "rank-sum"]
     assert table_of(tmp_path, "normalisers")["Features that agree"].tolist()[0] == 36

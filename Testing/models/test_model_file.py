@@ -1,6 +1,7 @@
 import codecs
 import copy
 import json
+import os
 import pickle
 import random
 import tracemalloc
@@ -15,7 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.errors import InputError, OutputExists
 from RadReceptorLogic.features.source import Measurement
 from RadReceptorLogic.models.card import card_text
 from RadReceptorLogic.models.classifiers import from_sklearn
@@ -82,7 +83,7 @@ def varied_models():
 
 def test_a_saved_model_comes_back_equal_and_scores_the_same(varied_models, file):
     for model in varied_models:
-        save_model(model, file)
+        save_model(model, file, replace=True)
         assert load_model(file) == model
         assert load_model(file).scores(MATRIX).tolist() == model.scores(MATRIX).tolist()
 
@@ -198,7 +199,7 @@ def test_a_fuzzed_model_is_refused_clearly_or_gives_a_sound_prediction(varied_mo
     chance, outcomes = random.Random(0), set()
     measured = {"DCE0": Measurement({column.partition(".")[2]: 1.2 for column in COLUMNS})}
     for original in varied_models:
-        save_model(original, file)
+        save_model(original, file, replace=True)
         content = json.loads(file.read_bytes())
         for _ in range(500):
             file.write_text(json.dumps(mutated(content, chance)))
@@ -214,3 +215,15 @@ def test_a_fuzzed_model_is_refused_clearly_or_gives_a_sound_prediction(varied_mo
                 assert prediction["rate"] is None or 0 <= prediction["rate"] <= 1
                 outcomes.add(prediction["status"])
     assert outcomes >= {"refused", "call", "tendency", "withheld"}
+
+
+def test_a_model_file_is_replaced_only_on_request_and_then_read_anew(tmp_path):
+    path = tmp_path / "model.json"
+    save_model(toy_model(title="One"), path)
+    with pytest.raises(OutputExists):
+        save_model(toy_model(title="Two"), path)
+    assert load_model(path).title == "One"
+    before = path.stat()
+    save_model(toy_model(title="Two"), path, replace=True)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert load_model(path).title == "Two"

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from RadReceptorLogic.cli.site_options import show_summary, site_options
+from RadReceptorLogic.cli.label_options import show_summary, site_options
 
 
 @click.command("validate")

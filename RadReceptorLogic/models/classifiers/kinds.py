@@ -56,7 +56,7 @@ class Svm(Stored):
 
 
 class NaiveBayes(Stored):
-    """Gaussian. The negative class comes first."""
+    """Gaussian naive Bayes. The negative class comes first in each array."""
 
     kind: Literal["naive-bayes"] = "naive-bayes"
     priors: Vector

@@ -61,23 +61,19 @@ TRIPOD = {
 
 def checklist_section(study: Study) -> Section:
     points, answers = _rqs_points(study), _tripod_answers(study)
-    rqs = [
-        {"Item": item, "Points": points.get(item, (None,))[0], "Most": most, "Basis": points.get(item, (0, OPEN))[1]}
-        for item, most in RQS.items()
-    ]
+    rqs = []
+    for item, most in RQS.items():
+        score, basis = points.get(item, (None, OPEN))
+        rqs.append({"Item": item, "Points": score, "Most": most, "Basis": basis})
     tripod = [{"Item": item, "Topic": topic, "Answer": answers.get(item, OPEN)} for item, topic in TRIPOD.items()]
     earned = sum(score for score, _ in points.values())
-    return Section(
-        "Checklists",
-        [
-            f"This run can judge {len(points)} of the {len(RQS)} items of the radiomics quality score, which come to "
-            f"{earned} of its {sum(RQS.values())} points, and answers {len(answers)} of TRIPOD's {len(TRIPOD)} items."
-        ],
-        tables=[
-            Table("rqs", "Radiomics quality score (Lambin et al. 2017)", rqs),
-            Table("tripod", "TRIPOD, model development (Collins et al. 2015)", tripod),
-        ],
+    text = (
+        f"This run can judge {len(points)} of the {len(RQS)} items of the radiomics quality score, which come to "
+        f"{earned} of its {sum(RQS.values())} points, and answers {len(answers)} of TRIPOD's {len(TRIPOD)} items."
     )
+    rqs_table = Table("rqs", "Radiomics quality score (Lambin et al. 2017)", rqs)
+    tripod_table = Table("tripod", "TRIPOD, model development (Collins et al. 2015)", tripod)
+    return Section("Checklists", [text], tables=[rqs_table, tripod_table])
 
 
 def _rqs_points(study: Study) -> dict[str, tuple[int, str]]:
@@ -87,17 +83,16 @@ def _rqs_points(study: Study) -> dict[str, tuple[int, str]]:
         "Cut-off analysis": (1, "Performance is reported over all thresholds, and at one chosen inside the folds"),
         "Discrimination statistics": (2, "AUC with its interval, by resampling"),
         "Calibration statistics": (2, "Calibration curve and slope, by resampling"),
-        "Validation": (2, "Held-out patients of the same cohort")
-        if analysis
-        else (-5, "Cross-validation alone; run `radreceptor validate` on another cohort"),
+        "Validation": (-5, "Cross-validation alone; run `radreceptor validate` on another cohort"),
         "Potential clinical utility": (2, "Decision curve"),
-        "Non-radiomic features in the model": (1, "Clinical variables were candidates")
-        if data.clinical.any() and study.recipe.clinical != "ignore"
-        else (0, "No clinical variables"),
+        "Non-radiomic features in the model": (0, "No clinical variables"),
     }
-    if data.icc is not None and (
-        study.recipe.minimum_icc or (isinstance(analysis, SplitAnalysis) and analysis.icc_cutoffs)
-    ):
+    if analysis:
+        points["Validation"] = (2, "Held-out patients of the same cohort")
+    if data.clinical.any() and study.recipe.clinical != "ignore":
+        points["Non-radiomic features in the model"] = (1, "Clinical variables were candidates")
+    has_cutoff = study.recipe.minimum_icc or (isinstance(analysis, SplitAnalysis) and analysis.icc_cutoffs)
+    if data.icc is not None and has_cutoff:
         points["Several segmentations"] = (1, "Features were filtered by ICC")
     return points
 
@@ -122,4 +117,6 @@ def _tripod_answers(study: Study) -> dict[str, str]:
         "16": f"AUC {record.auc:.2f}, 95% interval {record.auc_interval[0]:.2f} to {record.auc_interval[1]:.2f}",
         "21": "summary.json, and the figures and tables folders",
     }
-    return answers | ({"13b": "See Cohort"} if len(study.table.variables.columns) else {})
+    if len(study.table.variables.columns):
+        answers["13b"] = "See Cohort"
+    return answers

@@ -1,9 +1,13 @@
-"""A recipe in words."""
+"""A recipe, its candidates and their test results in words."""
 
 from typing import Any
 
+from RadReceptorLogic.reports.study.document import metric_cells, with_interval
+from RadReceptorLogic.training import statistics
+from RadReceptorLogic.training.data.dataset import Dataset
 from RadReceptorLogic.training.fitting.preprocessing import MOST_MISSING
 from RadReceptorLogic.training.fitting.procedure import Candidate
+from RadReceptorLogic.training.papers.holdout import Tested
 from RadReceptorLogic.training.recipe import EliminationStep, LassoStep, RedundancyStep, SearchGrid, Step, TestStep
 from RadReceptorLogic.training.study import Study
 
@@ -14,45 +18,63 @@ CLASSIFIER_NAMES = {
     "naive-bayes": "naive Bayes",
     "mlp": "MLP",
 }
+RESAMPLING_NAMES = {"smote": "SMOTE", "undersample": "undersampling"}
+CHOICES = {
+    "best": "The highest AUC wins, then the fewest features.",
+    "first-unless-beaten": "The first stands unless another beats it and chance in DeLong's test.",
+}
 
 
 def method_steps(study: Study) -> list[str]:
     recipe, data = study.recipe, study.table.data
-    filtered = recipe.minimum_icc and data.icc is not None
-    n_stable = int((data.stable_columns(recipe.minimum_icc) & ~data.clinical).sum())
-    subsets = {"all": "", "combinations": "Every combination of the selected features is tried."}
-    choice = {
-        "best": "The highest AUC wins, then the fewest features.",
-        "first-unless-beaten": "The first stands unless another beats it and chance in DeLong's test.",
-    }
-    steps = [
-        filtered and f"The {n_stable} features with an ICC above {recipe.minimum_icc:.2f} are kept.",
+    steps = []
+    if recipe.minimum_icc and data.icc is not None:
+        n_stable = (data.stable_columns(recipe.minimum_icc) & ~data.clinical).sum()
+        steps.append(f"The {n_stable} features with an ICC above {recipe.minimum_icc:.2f} are kept.")
+    steps.append(
         f"Features that are constant or missing in over {MOST_MISSING:.0%} of the rows are dropped. "
-        "Other gaps are filled with the median.",
-        recipe.log_skewed and "A positive feature is replaced by its logarithm if that is less skewed.",
-        data.site_names and f"ComBat harmonises {len(data.site_names)} sites, without the label as a covariate.",
-        f"Normaliser{'s tried' if len(recipe.normalisers) > 1 else ''}: {', '.join(recipe.normalisers)}.",
-        *map(_step_text, recipe.selection),
-        recipe.clinical == "nomogram"
-        and "A regression on the selected features gives the Rad-score. A second one adds the clinical variables "
-        "that differ between the classes (t-test, p < 0.05), if there are any.",
-        subsets[recipe.subsets]
-        if isinstance(recipe.subsets, str)
-        else f"The best {' and the best '.join(map(str, recipe.subsets))} features are tried.",
-        recipe.resampling != "none"
-        and f"The training rows are balanced by {'SMOTE' if recipe.resampling == 'smote' else 'undersampling'}.",
+        "Other gaps are filled with the median."
+    )
+    if recipe.log_skewed:
+        steps.append("A positive feature is replaced by its logarithm if that is less skewed.")
+    if data.site_names:
+        steps.append(f"ComBat harmonises {len(data.site_names)} sites, without the label as a covariate.")
+    steps.append(f"Normaliser{'s tried' if len(recipe.normalisers) > 1 else ''}: {', '.join(recipe.normalisers)}.")
+    steps += map(_step_text, recipe.selection)
+    if recipe.clinical == "nomogram":
+        steps.append(
+            "A regression on the selected features gives the Rad-score. A second one adds the clinical variables "
+            "that differ between the classes (t-test, p < 0.05), if there are any."
+        )
+    if recipe.subsets == "combinations":
+        steps.append("Every combination of the selected features is tried.")
+    elif recipe.subsets != "all":
+        steps.append(f"The best {' and the best '.join(map(str, recipe.subsets))} features are tried.")
+    if recipe.resampling != "none":
+        steps.append(f"The training rows are balanced by {RESAMPLING_NAMES[recipe.resampling]}.")
+    repeating = ", which each repeat the steps above" if recipe.tuning.reselect else ""
+    choice = CHOICES[recipe.tuning.choose]
+    return [
+        *steps,
         f"Classifiers: {'; '.join(map(_grid_text, recipe.classifiers))}.",
-        f"Candidates are compared in {recipe.tuning.folds} inner patient-grouped folds"
-        f"{', which each repeat the steps above' if recipe.tuning.reselect else ''}. {choice[recipe.tuning.choose]}",
+        f"Candidates are compared in {recipe.tuning.folds} inner patient-grouped folds{repeating}. {choice}",
         "The inner folds' scores also fit the calibration (Platt) and the threshold (Youden).",
     ]
-    return [step for step in steps if isinstance(step, str) and step]
 
 
 def candidate_text(candidate: Candidate) -> str:
-    return f"{_setting_text(candidate.setting)} after {candidate.normaliser} normalisation".replace(
-        "after none", "without"
-    )
+    normaliser = "without" if candidate.normaliser == "none" else f"after {candidate.normaliser}"
+    return f"{_setting_text(candidate.setting)} {normaliser} normalisation"
+
+
+def tested_cells(tested: Tested, test: Dataset) -> dict[str, Any]:
+    area = statistics.delong(test.labels, tested.scores, test.patients)
+    return {
+        "Classifier": CLASSIFIER_NAMES[tested.candidate.setting["kind"]],
+        "Tuning AUC": tested.training_auc,
+        "Test AUC": with_interval(*area[:3]).replace(" ", "\N{NO-BREAK SPACE}"),
+        **metric_cells({name: tested.metrics[name] for name in ("sensitivity", "specificity", "accuracy")}),
+    }
 
 
 def _step_text(step: Step) -> str:
@@ -77,17 +99,16 @@ def _step_text(step: Step) -> str:
 
 
 def _grid_text(grid: SearchGrid) -> str:
-    return _setting_text(
-        {name: " or ".join(map(str, value)) if isinstance(value, list) else value for name, value in grid}
-    )
+    choices = {name: " or ".join(map(str, value)) if isinstance(value, list) else value for name, value in grid}
+    return _setting_text(choices)
 
 
 def _setting_text(setting: dict[str, Any]) -> str:
-    idle = {"kind"} | ({"degree"} if setting.get("kernel") != "poly" else set())
-    idle |= {"volume_weight"} if setting.get("volume_weight") == 1 else set()
-    details = [
-        f"{'C' if name == 'c' else name.replace('_', ' ')} {value}"
-        for name, value in setting.items()
-        if name not in idle
-    ]
-    return CLASSIFIER_NAMES[setting["kind"]] + (f" ({', '.join(details)})" if details else "")
+    shown = {"C" if name == "c" else name.replace("_", " "): value for name, value in setting.items()}
+    classifier = CLASSIFIER_NAMES[shown.pop("kind")]
+    if shown.get("kernel") != "poly":
+        shown.pop("degree", None)
+    if shown.get("volume weight") == 1:
+        del shown["volume weight"]
+    details = ", ".join(f"{name} {value}" for name, value in shown.items())
+    return f"{classifier} ({details})" if details else classifier

@@ -19,13 +19,14 @@ def nomogram_section(study: Study) -> Section:
     classifier, raw = cast(Logistic, model.classifier), data.matrix[:, study.fit.inputs]
     normalised = model.normalised(raw, data.row_sites)
     scales, formula = [], []
-    for axis, sums, own_points in zip(
-        model.nomogram, axis_sums(model, normalised).T, points(model, normalised).T, strict=True
-    ):
-        values = sums if axis.label == RAD_SCORE else raw[:, model.classifier_inputs[axis.terms[0]]]
-        scales.append(_scale(axis.label, values, own_points))
+    sums, all_points = axis_sums(model, normalised), points(model, normalised)
+    for index, axis in enumerate(model.nomogram):
         if axis.label == RAD_SCORE:
+            values = sums[:, index]
             formula = [_term(study, classifier, term) for term in axis.terms]
+        else:
+            values = raw[:, model.classifier_inputs[axis.terms[0]]]
+        scales.append(_scale(axis.label, values, all_points[:, index]))
     paragraphs = [
         "Read each variable's points from the top line, add them, and read the probability under the total. "
         "The panel shows a patient's points."
@@ -34,16 +35,9 @@ def nomogram_section(study: Study) -> Section:
         paragraphs.append("The Rad-score is the sum of each normalised feature below times its coefficient.")
     if not (model.stable and study.validation.beats_chance and study.validation.calibrated):
         paragraphs.append("Validation does not bear out this model's probabilities, so do not rely on the last line.")
-    return Section(
-        "Nomogram",
-        paragraphs,
-        [
-            Figure(
-                "nomogram", "The stored model as a nomogram.", plots.nomogram_plot(model, scales, classifier.intercept)
-            )
-        ],
-        [Table("rad-score", RAD_SCORE, formula)],
-    )
+    svg = plots.nomogram_plot(model, scales, classifier.intercept)
+    drawn = Figure("nomogram", "The stored model as a nomogram.", svg)
+    return Section("Nomogram", paragraphs, [drawn], [Table("rad-score", RAD_SCORE, formula)])
 
 
 def _term(study: Study, classifier: Logistic, term: int) -> dict[str, Any]:

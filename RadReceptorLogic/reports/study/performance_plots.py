@@ -26,7 +26,7 @@ def roc_plot(data: Dataset, curves: Curves, band: bool = False) -> Figure:
         area, repeats = statistics.delong(data.labels, scores, data.patients), np.atleast_2d(scores)
         mean = np.mean([_sensitivities(data.labels, repeat) for repeat in repeats], axis=0)
         axes.plot(np.r_[0, FALSE_POSITIVE_RATES], np.r_[0, mean], label=f"{name}: {with_interval(*area[:3])}")
-        if band and not index:
+        if band and index == 0:
             axes.fill_between(FALSE_POSITIVE_RATES, *_band(data, repeats), alpha=0.15, color="C0", linewidth=0)
     if len(curves) > 2:
         figure.set_figheight(3.2 + 0.17 * len(curves))
@@ -44,9 +44,8 @@ def calibration_plot(labels: np.ndarray, curves: Curves) -> Figure:
         groups = int(np.clip(len(labels) // 15, 3, 8))
         points = statistics.calibration_curve(np.tile(labels, len(repeats)), repeats.ravel(), groups)
         rates = np.array([point.rate for point in points])
-        limits = np.array(
-            [statistics.rate_interval(point.rate, max(point.cases // len(repeats), 1)) for point in points]
-        )
+        counts = [max(point.cases // len(repeats), 1) for point in points]
+        limits = np.array(list(map(statistics.rate_interval, rates, counts)))
         means = [point.mean_score for point in points]
         axes.errorbar(means, rates, np.abs(limits.T - rates), marker="o", markersize=4, elinewidth=0.7, label=name)
     if len(curves) > 1:
@@ -91,6 +90,6 @@ def _band(data: Dataset, repeats: np.ndarray) -> np.ndarray:
     n_patients, curves = patient.max() + 1, []
     for index in range(BOOTSTRAPS):
         weights = np.bincount(random.integers(n_patients, size=n_patients), minlength=n_patients)[patient]
-        if np.ptp(data.labels[weights > 0]):
+        if len(np.unique(data.labels[weights > 0])) == 2:
             curves.append(_sensitivities(data.labels, repeats[index % len(repeats)], weights))
     return np.quantile(curves, [0.025, 0.975], axis=0)

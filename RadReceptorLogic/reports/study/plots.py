@@ -1,5 +1,6 @@
 """Bars, violins, heat maps, Bland-Altman plots and the nomogram."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -17,8 +18,9 @@ PAGE_INCHES = 9.6
 MOST_BARS = 20
 NARROWEST_TICK_GAP = 4
 RISKS = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])
+Groups = Mapping[str, Sequence[float]]
 Scale = tuple[str, np.ndarray, Sequence[str]]
-"""A nomogram's line: its name, the ticks' positions from 0 to 100, and their labels."""
+"""A nomogram's line: its name, the ticks' positions from 0 to 100, and their texts."""
 
 
 @as_svg
@@ -32,10 +34,10 @@ def bar_plot(values: Mapping[str, float], label: str, highest: float | None = No
 
 
 @as_svg
-def violin_plot(panels: Mapping[str, Mapping[str, Mapping[str, Sequence[float]]]], label: str, chance: bool) -> Figure:
-    """Values by panel, by position, and by colour."""
+def violin_plot(panels: Mapping[str, Mapping[str, Groups]], label: str, chance: float | None = None) -> Figure:
+    """Draw values that are grouped by panel, by position and by colour. `chance` marks that level of a share."""
     columns = min(len(panels), 3)
-    figure = Figure((max(PAGE_INCHES / 3 * columns, 5), 0.3 + 2.5 * -(-len(panels) // columns)))
+    figure = Figure((max(PAGE_INCHES / 3 * columns, 5), 0.3 + 2.5 * math.ceil(len(panels) / columns)))
     for axes, (title, positions) in zip(_grid(figure, len(panels), columns), panels.items(), strict=True):
         for position, groups in enumerate(positions.values()):
             for index, (name, values) in enumerate(groups.items()):
@@ -43,13 +45,13 @@ def violin_plot(panels: Mapping[str, Mapping[str, Mapping[str, Sequence[float]]]
                 if np.ptp(values) > 1e-9:
                     setp(axes.violinplot(values, [at], widths=0.38, showextrema=False)["bodies"], color=COLOURS[index])
                 axes.plot([at, at], np.quantile(values, [0.25, 0.75]), color=COLOURS[index])
-                named = name if not position and axes is figure.axes[0] and len(groups) > 1 else None
+                named = name if position == 0 and axes is figure.axes[0] and len(groups) > 1 else None
                 axes.plot(at, np.median(values), "o", color=COLOURS[index], markersize=4, label=named)
         axes.set_xticks(range(len(positions)), list(positions))
         axes.set(title=shortened(title, 40), ylabel=label)
-        if chance:
+        if chance is not None:
             axes.set_ylim(0, 1.02)
-            axes.axhline(0.5, color=GREY, linestyle=":", linewidth=1)
+            axes.axhline(chance, color=GREY, linestyle=":", linewidth=1)
     if figure.axes[0].get_legend_handles_labels()[0]:
         figure.legend(loc="outside upper center", ncols=2)
     return figure
@@ -59,7 +61,7 @@ def violin_plot(panels: Mapping[str, Mapping[str, Mapping[str, Sequence[float]]]
 def heat_maps(
     panels: Mapping[str, tuple[np.ndarray, np.ndarray]], rows: Sequence[str], columns: Sequence[str], label: str
 ) -> Figure:
-    """Side by side, each from its correlations and the cells to mark with a dot."""
+    """Draw heat maps side by side. A panel has its correlations, and the cells to mark with a dot."""
     names = [shortened(name, 34) for name in columns]
     longest_row = max(len(shortened(name, 48)) for name in rows)
     width = min(PAGE_INCHES, 1.4 + 0.065 * longest_row + max(0.25 * len(columns), 1.4) * len(panels))
@@ -77,12 +79,11 @@ def heat_maps(
 
 @as_svg
 def bland_altman_plot(panels: Mapping[str, tuple[np.ndarray, np.ndarray, Sequence[float]]]) -> Figure:
-    """Each from the raw values, the normalised ones, and the bias with its limits."""
+    """A panel has the raw values, the normalised ones, and the bias with its limits."""
     columns = min(len(panels), 3)
-    figure = Figure((PAGE_INCHES / 3 * columns, 2.6 * -(-len(panels) // columns)))
-    for axes, (title, (raw, normalised, lines)) in zip(
-        _grid(figure, len(panels), columns), panels.items(), strict=True
-    ):
+    figure = Figure((PAGE_INCHES / 3 * columns, 2.6 * math.ceil(len(panels) / columns)))
+    for axes, title in zip(_grid(figure, len(panels), columns), panels, strict=True):
+        raw, normalised, lines = panels[title]
         axes.plot((raw + normalised) / 2, normalised - raw, ".", markersize=4, alpha=0.7)
         for line, style in zip(lines, ("-", "--", "--"), strict=True):
             axes.axhline(line, color=COLOURS[1], linestyle=style, linewidth=1)
@@ -110,9 +111,9 @@ def nomogram_plot(model: Model, axis_scales: Sequence[Scale], intercept: float) 
     ]
     figure = Figure((PAGE_INCHES, 0.4 + 0.5 * len(scales)))
     axes = figure.subplots()
-    for line, (_, ticks, labels) in enumerate(scales):
+    for line, (_, ticks, texts) in enumerate(scales):
         kept: list[tuple[float, str]] = []
-        for tick, text in sorted(zip(ticks, labels, strict=True)):
+        for tick, text in sorted(zip(ticks, texts, strict=True)):
             if not kept or tick == ticks.max() or min(tick - kept[-1][0], ticks.max() - tick) >= NARROWEST_TICK_GAP:
                 below = kept and tick - kept[-1][0] < NARROWEST_TICK_GAP
                 axes.text(tick, line + (0.3 if below else -0.2), text, ha="center", fontsize=8)
@@ -125,4 +126,4 @@ def nomogram_plot(model: Model, axis_scales: Sequence[Scale], intercept: float) 
 
 
 def _grid(figure: Figure, count: int, columns: int) -> list[Axes]:
-    return [figure.add_subplot(-(-count // columns), columns, index + 1) for index in range(count)]
+    return [figure.add_subplot(math.ceil(count / columns), columns, index + 1) for index in range(count)]

@@ -20,21 +20,17 @@ def encode_clinical(variables: pd.DataFrame, role: str) -> pd.DataFrame:
     for name, column in variables.items():
         words = column.map(folded, na_action="ignore")
         counts = words.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        mistyped_numbers = column.nunique() > MOST_CATEGORIES and meant_as_numbers(column)
         if field := FIELDS.get(folded(name).removeprefix(CLINICAL_PREFIX)):
             encoded[CLINICAL_PREFIX + field.name] = _answers(field, column)
-        elif column.dtype.kind == "f" or name.startswith(CLINICAL_PREFIX) or _dirty_numbers(column):
+        elif column.dtype.kind == "f" or name.startswith(CLINICAL_PREFIX) or mistyped_numbers:
             encoded[name] = numbers(variables, [name], role)[:, 0]
         elif len(counts) > MOST_CATEGORIES:
             raise InputError(f"{name!r} has over {MOST_CATEGORIES} categories. Merge some, or leave the column out.")
         else:
-            encoded |= {
-                f"{name} = {level}": np.where(words.isna(), np.nan, words == level) for level in counts.index[1:]
-            }
+            for level in counts.index[1:]:
+                encoded[f"{name} = {level}"] = np.where(words.isna(), np.nan, words == level)
     return pd.DataFrame(encoded, variables.index)
-
-
-def _dirty_numbers(column: pd.Series) -> bool:
-    return meant_as_numbers(column) and column.nunique() > MOST_CATEGORIES
 
 
 def _answers(field: FormField, column: pd.Series) -> np.ndarray:

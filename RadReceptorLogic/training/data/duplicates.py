@@ -15,7 +15,7 @@ FEWEST_TELLING_COLUMNS = 3
 """With fewer finely measured columns, two patients may share all values by chance."""
 NEAR_COPY_COLUMNS = (8, 16)
 NEAR_COPY_DISTANCE = 5e-3
-"""In standard deviations, in every compared column: what rounding a copied row comes to."""
+"""Rounding moves a copied row by less than this many standard deviations in every compared column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,9 @@ def find_duplicates(ids: pd.Series, matrix: np.ndarray, labels: np.ndarray) -> D
     keep = original == np.arange(len(ids))
 
     copies = np.column_stack([original, np.arange(len(ids))])[~keep]
-    for one, other in copies[labels[copies[:, 0]] != labels[copies[:, 1]]][:1]:
+    conflicts = copies[labels[copies[:, 0]] != labels[copies[:, 1]]]
+    if len(conflicts):
+        one, other = conflicts[0]
         raise InputError(
             f"Rows {ids.index[one]} and {ids.index[other]} of the table have the same features but different labels. "
             "One is probably a copy: correct or delete it."
@@ -46,15 +48,12 @@ def find_duplicates(ids: pd.Series, matrix: np.ndarray, labels: np.ndarray) -> D
     near = np.flatnonzero(keep)[_near_copies(matrix[np.ix_(keep, telling)])]
     near = near[patients[near[:, 0]] != patients[near[:, 1]]]
     renamed = patients[copies[:, 0]] != patients[copies[:, 1]]
-    notes = [
-        f"{text}: {_listed(ids.index.to_numpy()[pairs])}."
-        for pairs, text in (
-            (copies[~renamed], "Duplicated rows count once"),
-            (copies[renamed], "Rows with the same features under two IDs count once, as one patient"),
-            (near, "Rows with nearly the same features under two IDs count as one patient"),
-        )
-        if len(pairs)
-    ]
+    found = {
+        "Duplicated rows count once": copies[~renamed],
+        "Rows with the same features under two IDs count once, as one patient": copies[renamed],
+        "Rows with nearly the same features under two IDs count as one patient": near,
+    }
+    notes = [f"{text}: {_listed(ids.index.to_numpy()[pairs])}." for text, pairs in found.items() if len(pairs)]
     linked = patients[np.vstack([copies, near])]
     graph = coo_array((np.ones(len(linked)), tuple(linked.T)), shape=(patients.max() + 1,) * 2)
     return Duplicates(keep, connected_components(graph, directed=False)[1][patients], tuple(notes))

@@ -96,12 +96,9 @@ def _usual_column(model: Model, item: Input, spellings: Mapping[str, str], sourc
 
 
 def _excluded(model: Model, table: pd.DataFrame) -> np.ndarray:
-    """By the columns that are named for a receptor, such as "HER2" or "ER status"."""
+    """Which rows lie outside the model's population, going by columns with names such as "HER2" or "ER status"."""
     wanted = {target for results in model.population.excludes for target in results}
     results = {usual_target(name).name: name for name in table if wanted and name and len(name) < 30}
-    known = pd.DataFrame(
-        {target: parse_labels(table[results[target]]) for target in wanted & results.keys()}, table.index
-    )
-    return np.array(
-        [bool(model.population.excluding(row.dropna().astype(bool).to_dict())) for _, row in known.iterrows()]
-    )
+    known = {target: parse_labels(table[results[target]]) for target in wanted & results.keys()}
+    biopsies = [row.dropna().astype(bool).to_dict() for _, row in pd.DataFrame(known, table.index).iterrows()]
+    return np.array([model.population.excluding(biopsy) is not None for biopsy in biopsies])

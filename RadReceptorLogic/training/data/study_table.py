@@ -111,7 +111,8 @@ def _distinct_rows(
     ids: pd.Series, matrix: np.ndarray, labels: np.ndarray, n_features: int, notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that have values and repeat no other, and their patients. Sorted by ID, so row order does not count."""
-    measured = np.flatnonzero(~np.isnan(matrix[:, : n_features or None]).all(axis=1))
+    features = matrix[:, :n_features] if n_features else matrix
+    measured = np.flatnonzero(~np.isnan(features).all(axis=1))
     if not len(measured):
         raise InputError("No labelled row has any feature value. Check the table.")
     if len(measured) < len(matrix):

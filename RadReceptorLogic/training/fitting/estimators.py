@@ -45,9 +45,8 @@ def fit_weighted_logistic(setting: dict[str, Any], matrix: np.ndarray, labels: n
 def fit_nomogram(setting: dict[str, Any], matrix: np.ndarray, labels: np.ndarray, clinical: np.ndarray) -> Any:
     """Regress on the radiomic features for a Rad-score, then on that and the clinical variables, as one regression."""
     rad_score = fit_estimator(setting, matrix[:, ~clinical], labels, 0).coef_[0]
-    combined = fit_estimator(
-        setting, np.column_stack([matrix[:, ~clinical] @ rad_score, matrix[:, clinical]]), labels, 0
-    )
+    second_inputs = np.column_stack([matrix[:, ~clinical] @ rad_score, matrix[:, clinical]])
+    combined = fit_estimator(setting, second_inputs, labels, 0)
     coefficients = np.empty(len(clinical))
     coefficients[~clinical], coefficients[clinical] = combined.coef_[0, 0] * rad_score, combined.coef_[0, 1:]
     combined.coef_, combined.n_features_in_ = coefficients[np.newaxis], len(clinical)

@@ -17,8 +17,10 @@ def fit_combat(matrix: np.ndarray, sites: np.ndarray, n_sites: int) -> tuple[np.
         residuals[sites == site] -= matrix[sites == site].mean(axis=0)
     spread = np.sqrt((residuals**2).mean(axis=0))
     varies = spread > 1e-12 * np.abs(matrix).max(axis=0)
+    if not varies.any():
+        return scale, shift
     mean, spread = matrix.mean(axis=0)[varies], spread[varies]
-    for site in np.flatnonzero(np.bincount(sites) > 1) if varies.any() else ():
+    for site in np.flatnonzero(np.bincount(sites) > 1):
         location, variance = _shrunk((matrix[np.ix_(sites == site, varies)] - mean) / spread)
         scale[site, varies] = 1 / np.sqrt(np.where(variance > 0, variance, 1))
         shift[site, varies] = mean - (mean + location * spread) * scale[site, varies]

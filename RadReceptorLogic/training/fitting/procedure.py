@@ -14,8 +14,8 @@ import numpy as np
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.models.classifiers import from_sklearn
 from RadReceptorLogic.models.normalisers import NormaliserKind, mixes_features
-from RadReceptorLogic.models.odds import log_odds
-from RadReceptorLogic.models.schema import Calibration, Model, SiteCorrection, assemble_model, usual_target
+from RadReceptorLogic.models.odds import Calibration, log_odds
+from RadReceptorLogic.models.schema import Model, SiteCorrection, assemble_model, usual_target
 from RadReceptorLogic.training import statistics
 from RadReceptorLogic.training.data.dataset import Dataset, patient_folds
 from RadReceptorLogic.training.fitting import estimators
@@ -33,6 +33,7 @@ class Candidate(NamedTuple):
     setting: dict[str, Any]
 
     def places(self, available: int) -> np.ndarray:
+        """The subset's places that a ranking of this length has, or the first place if it has none of them."""
         if self.subset is None:
             return np.arange(available)
         return np.array([place for place in self.subset if place < available] or [0])
@@ -40,7 +41,7 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A fitted procedure. It scores through the model that would be stored, so validation tests that very thing."""
+    """A fitted procedure. It scores through a `Model`, so that validation tests what would be stored."""
 
     model: Model
     inputs: np.ndarray
@@ -92,13 +93,11 @@ class Search:
         if self.recipe.tuning.choose == "first-unless-beaten":
             first, *others = indices
             indices = [index for index in others if self._clearly_beats(index, first, len(others))] or [first]
-        return max(
-            indices,
-            key=lambda index: (
-                round(statistics.auc(labels, self.scores[index]), 9),
-                -len(self.candidates[index].subset or ()),
-            ),
-        )
+
+        def merit(index: int) -> tuple[float, int]:
+            return round(statistics.auc(labels, self.scores[index]), 9), -len(self.candidates[index].subset or ())
+
+        return max(indices, key=merit)
 
     def fit(self, index: int, sources: Mapping[str, Source] | None = None) -> Fit:
         """Fit a candidate on all the training rows."""
@@ -127,7 +126,7 @@ class Search:
         return Fit(model, inputs, candidate, tuning_scores, importance)
 
     def _clearly_beats(self, index: int, first: int, n_rivals: int) -> bool:
-        """Better than chance, and than the first in a one-sided DeLong test with Bonferroni's correction."""
+        """Whether it beats chance, and the first in a one-sided DeLong test with Bonferroni's correction."""
         test = statistics.compare_aucs(self.data.labels, self.scores[index], self.scores[first], self.data.patients)
         return test.z > 0 and test.p / 2 < SIGNIFICANT / n_rivals and _beats_chance(self.data, self.scores[index])
 
@@ -140,13 +139,14 @@ class Search:
 
     def _score_fold(self, stages: Mapping[NormaliserKind, Stage], train: np.ndarray, test: np.ndarray) -> None:
         ranked = {kind: stage.apply(self.data) for kind, stage in stages.items()}
-        for _, group in itertools.groupby(enumerate(self.candidates), key=lambda item: item[1][:2]):
+        # Candidates that differ in their classifier alone share the resampled rows.
+        for _, group in itertools.groupby(enumerate(self.candidates), lambda item: item[1][:2]):
             members = list(group)
-            first = members[0][1]
-            chosen = ranked[first.normaliser].with_columns(first.places(len(ranked[first.normaliser].columns)))
-            matrix, labels = estimators.resampled(
-                self.recipe.resampling, chosen.matrix[train], chosen.labels[train], self.seed
-            )
+            _, first = members[0]
+            available = ranked[first.normaliser]
+            chosen = available.with_columns(first.places(len(available.columns)))
+            rows = chosen.rows(train)
+            matrix, labels = estimators.resampled(self.recipe.resampling, rows.matrix, rows.labels, self.seed)
             for index, (_, _, setting) in members:
                 quick = setting | {"trees": min(setting.get("trees", 1), TUNING_TREES)}
                 estimator = self._estimator(quick, matrix, labels, chosen)
@@ -171,7 +171,10 @@ class Search:
         else:
             needed = chosen
             fields["normaliser"] = recipe_normaliser(self.recipe, kind, cleaning.apply(self.data).matrix[:, chosen])
-        fields |= {"log": cleaning.log[needed].tolist()} if self.recipe.log_skewed else {"takes_logs": False}
+        if self.recipe.log_skewed:
+            fields["log"] = cleaning.log[needed].tolist()
+        else:
+            fields["takes_logs"] = False
         if cleaning.combat:
             fields["harmonisation"] = {
                 site: SiteCorrection(scale=scale[needed], shift=shift[needed])

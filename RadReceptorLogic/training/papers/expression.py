@@ -74,8 +74,7 @@ def differential_expression(tumour: pd.DataFrame, normal: pd.DataFrame) -> Expre
     names = {"logFC": "log2_fold_change", "logCPM": "log2_cpm", "PValue": "p"}
     tests = result[list(names)].rename(columns=names).set_axis(counts.index)
     tests["fdr"] = false_discovery_control(tests["p"])
-    tests["differential"] = (tests["log2_fold_change"].abs() > SMALLEST_LOG2_FOLD_CHANGE) & (
-        tests["fdr"] <= LARGEST_FDR
-    )
+    changed = tests["log2_fold_change"].abs() > SMALLEST_LOG2_FOLD_CHANGE
+    tests["differential"] = changed & (tests["fdr"] <= LARGEST_FDR)
     levels = pd.DataFrame(np.asarray(edger.cpm(libraries, log=True))[:, :n_tumour].T, tumour.columns, counts.index)
     return Expression(tests.sort_values("p", kind="stable"), levels.loc[:, tests["differential"]], n_normal)

@@ -1,12 +1,12 @@
-"""The receptor paper's study: what each normaliser does to the features, to their tests and to a test set's AUC."""
+"""The receptor paper's analysis: what each normaliser does to the features, to their tests and to a test set's AUC."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from RadReceptorLogic.training.data.dataset import Dataset, patient_split
+from RadReceptorLogic.training.data.dataset import Dataset
 from RadReceptorLogic.training.fitting.preprocessing import fit_cleaning, recipe_normaliser
-from RadReceptorLogic.training.papers.holdout import Tested, best_of_each_kind
+from RadReceptorLogic.training.papers.holdout import Tested, best_of_each_kind, hold_out
 from RadReceptorLogic.training.parallel import Runner
 from RadReceptorLogic.training.recipe import NormaliserAnalysis, Recipe
 from RadReceptorLogic.training.statistics import univariate
@@ -28,7 +28,7 @@ class Normalised:
     p: np.ndarray
     holm_p: np.ndarray
     trends: list[str]
-    """In the smaller class, as the paper has them."""
+    """The trends are those of the smaller class, as in the paper."""
 
     @property
     def agrees(self) -> np.ndarray:
@@ -36,14 +36,14 @@ class Normalised:
 
 
 @dataclass(frozen=True, eq=False)
-class NormaliserStudy:
+class NormaliserResults:
     raw: Dataset
     normalised: dict[str, Normalised]
     test: Dataset
     tested: list[Tested]
     """For each normaliser and kind of classifier, the candidate that did best in training."""
     chosen: Tested
-    """The best of all in training."""
+    """The candidate that did best of all in training."""
 
     @property
     def best_on_test(self) -> Tested:
@@ -52,7 +52,7 @@ class NormaliserStudy:
 
 
 def compare_normalisers(recipe: Recipe, data: Dataset) -> tuple[Dataset, dict[str, Normalised]]:
-    """Describes the cohort; no model is fitted from these figures."""
+    """Describe the cohort under each normaliser; no model is fitted from these figures."""
     raw = fit_cleaning(recipe, data).apply(data)
     smaller_class, compared = raw.labels == np.argmin(np.bincount(raw.labels)), {}
     for kind in recipe.normalisers:
@@ -71,13 +71,11 @@ def compare_normalisers(recipe: Recipe, data: Dataset) -> tuple[Dataset, dict[st
     return raw, compared
 
 
-def study_normalisers(
+def analyse_normalisers(
     recipe: Recipe, analysis: NormaliserAnalysis, data: Dataset, seed: int, runner: Runner
-) -> NormaliserStudy:
-    train, test = map(
-        data.rows, patient_split(data.labels, data.patients, analysis.test_share, np.random.default_rng(seed))
-    )
+) -> NormaliserResults:
+    train, test = hold_out(data, analysis.test_share, seed)
     tasks = [(recipe.changed(normalisers=[kind]), train, test, seed) for kind in recipe.normalisers]
     tested = [each for results in runner.map(best_of_each_kind, tasks, "Testing each normaliser") for each in results]
     chosen = max(tested, key=lambda each: (round(each.training_auc, 9), -len(each.features)))
-    return NormaliserStudy(*compare_normalisers(recipe, data), test, tested, chosen)
+    return NormaliserResults(*compare_normalisers(recipe, data), test, tested, chosen)

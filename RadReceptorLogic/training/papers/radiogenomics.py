@@ -22,7 +22,7 @@ MOST_FEATURES = 20
 
 @dataclass(frozen=True, eq=False)
 class Correlations:
-    """Spearman's, within one status: a row a miRNA, a column a feature."""
+    """Spearman's correlations within one status. Each array has a row a miRNA and a column a feature."""
 
     normaliser: str
     status: str
@@ -34,7 +34,7 @@ class Correlations:
 
 
 @dataclass(frozen=True, eq=False)
-class ReceptorStudy:
+class ReceptorResults:
     target: Target
     levels: pd.DataFrame
     """A row for each patient with features, a label and a tumour sample."""
@@ -44,7 +44,7 @@ class ReceptorStudy:
     correlations: list[Correlations]
 
 
-def study_receptor(table: StudyTable, tumour_levels: pd.DataFrame) -> ReceptorStudy:
+def analyse_receptor(table: StudyTable, tumour_levels: pd.DataFrame) -> ReceptorResults:
     rows, samples = _matched(table, list(tumour_levels.index))
     levels, labels, target = tumour_levels.iloc[samples], table.data.labels[rows], usual_target(table.target)
     if np.bincount(labels, minlength=2).min() < FEWEST_PATIENTS_A_STATUS:
@@ -60,19 +60,18 @@ def study_receptor(table: StudyTable, tumour_levels: pd.DataFrame) -> ReceptorSt
     correlations = []
     for kind, own in normalised.items():
         chosen = np.argsort(own.p, kind="stable")[: min((own.p < univariate.SIGNIFICANT).sum(), MOST_FEATURES)]
-        for label, status in enumerate((target.negative, target.positive)) if len(chosen) else ():
+        if not len(chosen):
+            continue
+        names = raw.columns[chosen].tolist()
+        for label, status in enumerate((target.negative, target.positive)):
             members = labels == label
-            mirnas, features = (
-                univariate.unit_columns(rankdata(values[members], axis=0))
-                for values in (matrix, own.matrix[np.ix_(rows, chosen)])
-            )
+            mirnas = univariate.unit_columns(rankdata(matrix[members], axis=0))
+            features = univariate.unit_columns(rankdata(own.matrix[np.ix_(rows[members], chosen)], axis=0))
             rho = (mirnas.T @ features).clip(-1, 1)
             rho_p = univariate.correlation_p(rho, members.sum())
             holm_p = univariate.holm(rho_p.ravel()).reshape(rho.shape)
-            correlations.append(
-                Correlations(kind, status, int(members.sum()), raw.columns[chosen].tolist(), rho, rho_p, holm_p)
-            )
-    return ReceptorStudy(target, levels, labels, pd.DataFrame(columns, levels.columns), correlations)
+            correlations.append(Correlations(kind, status, int(members.sum()), names, rho, rho_p, holm_p))
+    return ReceptorResults(target, levels, labels, pd.DataFrame(columns, levels.columns), correlations)
 
 
 def _matched(table: StudyTable, sample_names: list[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The Ki-67 paper's study: a signature for each sequence, for all, for the clinical variables and for both."""
+"""The Ki-67 paper's analysis: a signature for each sequence, for all, for the clinical variables and for both."""
 
 import itertools
 import re
@@ -10,9 +10,9 @@ import numpy as np
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 from RadReceptorLogic.training import statistics
-from RadReceptorLogic.training.data.dataset import Dataset, patient_split
+from RadReceptorLogic.training.data.dataset import Dataset
 from RadReceptorLogic.training.fitting.preprocessing import fit_cleaning
-from RadReceptorLogic.training.papers.holdout import Tested, best_of_each_kind
+from RadReceptorLogic.training.papers.holdout import Tested, best_of_each_kind, hold_out
 from RadReceptorLogic.training.parallel import Runner
 from RadReceptorLogic.training.recipe import Recipe, SignatureAnalysis
 
@@ -23,10 +23,10 @@ _SEQUENCE_IN_NAME = {
 
 
 @dataclass(frozen=True, eq=False)
-class SignatureStudy:
+class SignatureResults:
     test: Dataset
     tested: dict[tuple[str, str], Tested]
-    """By signature and kind of classifier."""
+    """The keys are the signature and the kind of classifier."""
     skipped: list[str]
     """Signatures without a usable feature."""
 
@@ -40,25 +40,22 @@ class SignatureStudy:
         return rows
 
 
-def study_signatures(
+def analyse_signatures(
     recipe: Recipe, analysis: SignatureAnalysis, data: Dataset, seed: int, runner: Runner
-) -> SignatureStudy:
-    train, test = map(
-        data.rows, patient_split(data.labels, data.patients, analysis.test_share, np.random.default_rng(seed))
-    )
+) -> SignatureResults:
+    train, test = hold_out(data, analysis.test_share, seed)
+    own = recipe.changed(classifiers=analysis.classifiers, clinical="nomogram")
     tasks, skipped = {}, []
     for name, columns in signature_columns(data).items():
-        own = recipe.changed(classifiers=analysis.classifiers, clinical="nomogram")
         try:
             fit_cleaning(own, train.with_columns(columns))
             tasks[name] = (own, train.with_columns(columns), test.with_columns(columns), seed)
         except InputError:
             skipped.append(name)
     results = runner.map(best_of_each_kind, list(tasks.values()), "Comparing signatures")
-    tested = {
-        (name, each.candidate.setting["kind"]): each for name, own in zip(tasks, results, strict=True) for each in own
-    }
-    return SignatureStudy(test, tested, skipped)
+    by_name = zip(tasks, results, strict=True)
+    tested = {(name, each.candidate.setting["kind"]): each for name, best in by_name for each in best}
+    return SignatureResults(test, tested, skipped)
 
 
 def signature_columns(data: Dataset) -> dict[str, np.ndarray]:
@@ -67,8 +64,9 @@ def signature_columns(data: Dataset) -> dict[str, np.ndarray]:
         name: np.array([bool(pattern.search(column)) for column in data.columns]) & ~data.clinical
         for name, pattern in _SEQUENCE_IN_NAME.items()
     }
+    # A sequence that has all the radiomic columns would only repeat the signature of all sequences.
     signatures = {name: columns for name, columns in signatures.items() if (columns != ~data.clinical).any()}
     signatures |= {ALL_SEQUENCES: ~data.clinical, CLINICAL: data.clinical}
-    if 0 < data.clinical.mean() < 1:
+    if data.clinical.any() and not data.clinical.all():
         signatures[COMBINED] = np.ones(len(data.columns), bool)
     return {name: columns for name, columns in signatures.items() if columns.any()}

@@ -1,4 +1,4 @@
-"""The node paper's study: the procedure over many patient-wise splits, to see whether one model emerges.
+"""The node paper's analysis: the procedure over many patient-wise splits, to see whether one model emerges.
 
 Strategy 1 trains on 85% of the node-positive patients and validates on everyone else. Strategy 2 uses node-positive
 patients alone, and trains on 10 of every 14. Model "a" takes the training rows as they are; "b" undersamples them.
@@ -25,16 +25,16 @@ SPLIT_ATTEMPTS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class SplitResult:
+class SplitFit:
     tested: Tested
     training_metrics: dict[str, float | None]
     importance: dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
-class SplitStudy:
-    results: dict[tuple[str, str], list[SplitResult]] = field(default_factory=dict)
-    """By variant (all features, an ICC cut-off, large nodes, clinical) and model (1a, 1b, 2a, 2b)."""
+class SplitResults:
+    results: dict[tuple[str, str], list[SplitFit]] = field(default_factory=dict)
+    """The keys are the variant (all features, an ICC cut-off, large nodes, clinical) and the model (1a, 1b, 2a, 2b)."""
     notes: list[str] = field(default_factory=list)
 
     def lowest_usual_auc(self) -> float:
@@ -58,14 +58,14 @@ class SplitStudy:
         return self.lowest_usual_auc() > 0.5 and max(self.frequencies().values()) >= USUAL_FEATURE_SHARE
 
 
-def study_splits(
+def analyse_splits(
     recipe: Recipe, analysis: SplitAnalysis, data: Dataset, voxels: np.ndarray | None, seed: int, runner: Runner
-) -> SplitStudy:
-    study, keys, tasks = SplitStudy(), [], []
-    for variant, (own_recipe, own_data) in _variants(recipe, analysis, data, voxels, study.notes).items():
+) -> SplitResults:
+    found, keys, tasks = SplitResults(), [], []
+    for variant, (own_recipe, own_data) in _variants(recipe, analysis, data, voxels, found.notes).items():
         strategies = _splits(own_data, analysis.splits, np.random.default_rng(seed))
         if "2" not in strategies:
-            study.notes.append(
+            found.notes.append(
                 f"{variant}: too few node-positive patients also have negative rows, so strategy 1 trains on 85% of "
                 "all patients, and strategy 2 is left out."
             )
@@ -74,8 +74,8 @@ def study_splits(
             tasks += [(own_recipe, own_data, split, seed + index) for index, split in enumerate(splits)]
     for (variant, strategy), models in zip(keys, runner.map(_run_split, tasks, "Repeating over splits"), strict=True):
         for letter, result in models.items():
-            study.results.setdefault((variant, strategy + letter), []).append(result)
-    return study
+            found.results.setdefault((variant, strategy + letter), []).append(result)
+    return found
 
 
 def _variants(
@@ -84,27 +84,25 @@ def _variants(
     variants = {RADIOMICS: (recipe, data)}
     if data.icc is None and analysis.icc_cutoffs:
         notes.append("The ICC cut-offs are left out: there is no ICC table.")
-    for cutoff in analysis.icc_cutoffs if data.icc is not None else ():
-        if (data.stable_columns(cutoff) & ~data.clinical).any():
-            variants[f"ICC > {cutoff:.2f}"] = (recipe.changed(minimum_icc=cutoff), data)
-        else:
-            notes.append(f"No feature has an ICC above {cutoff:.2f}.")
-    if (fewest := analysis.minimum_voxels) and voxels is None:
-        notes.append(f"The {fewest}-voxel exclusion is left out: the table has no 'voxels' column.")
-    elif fewest and voxels is not None:
-        large = data.rows(voxels >= fewest)
-        if len(large.labels) == len(data.labels):
+    else:
+        for cutoff in analysis.icc_cutoffs:
+            if (data.stable_columns(cutoff) & ~data.clinical).any():
+                variants[f"ICC > {cutoff:.2f}"] = (recipe.changed(minimum_icc=cutoff), data)
+            else:
+                notes.append(f"No feature has an ICC above {cutoff:.2f}.")
+    if fewest := analysis.minimum_voxels:
+        if voxels is None:
+            notes.append(f"The {fewest}-voxel exclusion is left out: the table has no 'voxels' column.")
+        elif (voxels >= fewest).all():
             notes.append(f"No outline has under {fewest} voxels, so none is excluded.")
-        elif min(large.patients_a_class) < FEWEST_PATIENTS_A_CLASS:
+        elif min(data.rows(voxels >= fewest).patients_a_class) < FEWEST_PATIENTS_A_CLASS:
             notes.append(f"Too few patients remain without the outlines of under {fewest} voxels.")
         else:
-            variants[f"{fewest} voxels or more"] = (recipe, large)
+            variants[f"{fewest} voxels or more"] = (recipe, data.rows(voxels >= fewest))
     if data.clinical.any():
         uncorrelated = RedundancyStep(step="redundancy", correlation="pearson", above=0.95)
-        variants[CLINICAL] = (
-            recipe.changed(clinical="mix", selection=[uncorrelated]),
-            data.with_columns(data.clinical),
-        )
+        clinical_recipe = recipe.changed(clinical="mix", selection=[uncorrelated])
+        variants[CLINICAL] = (clinical_recipe, data.with_columns(data.clinical))
     else:
         notes.append("The clinical forest is left out: no clinical variables were named.")
     return variants
@@ -117,10 +115,9 @@ def _splits(data: Dataset, count: int, random: np.random.Generator) -> dict[str,
 
     def draw(rows: np.ndarray, test_share: float, others_validate: bool) -> Split:
         for _ in range(SPLIT_ATTEMPTS):
-            train, test = (
-                rows[part] for part in patient_split(data.labels[rows], data.patients[rows], test_share, random)
-            )
-            test = np.setdiff1d(everyone, train) if others_validate else test
+            inside, outside = patient_split(data.labels[rows], data.patients[rows], test_share, random)
+            train = rows[inside]
+            test = np.setdiff1d(everyone, train) if others_validate else rows[outside]
             if min(data.rows(train).patients_a_class) >= 3 and min(data.rows(test).patients_a_class) >= 1:
                 break
         return train, test
@@ -130,14 +127,14 @@ def _splits(data: Dataset, count: int, random: np.random.Generator) -> dict[str,
     return {name: [draw(positive, share, name == "1") for _ in range(count)] for name, share in TEST_SHARES.items()}
 
 
-def _run_split(recipe: Recipe, data: Dataset, split: Split, seed: int) -> dict[str, SplitResult]:
+def _run_split(recipe: Recipe, data: Dataset, split: Split, seed: int) -> dict[str, SplitFit]:
     train, test = map(data.rows, split)
     search = Search(recipe.changed(resampling="none"), train, seed)
     return {"a": _result(search, test), "b": _result(search.resampled("undersample"), test)}
 
 
-def _result(search: Search, test: Dataset) -> SplitResult:
+def _result(search: Search, test: Dataset) -> SplitFit:
     train, fit = search.data, search.fit(search.best())
     importance = {} if fit.importance is None else dict(zip(fit.features, fit.importance.tolist(), strict=True))
     training_metrics = statistics.call_metrics(train.labels, fit.calls(fit.tuning_scores))
-    return SplitResult(score_on(fit, train, test), training_metrics, importance)
+    return SplitFit(score_on(fit, train, test), training_metrics, importance)

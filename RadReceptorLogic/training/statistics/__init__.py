@@ -7,10 +7,9 @@ from RadReceptorLogic.training.statistics.calibration import (
     rate_interval,
 )
 from RadReceptorLogic.training.statistics.decisions import call_metrics, decision_curve, youden_threshold
-from RadReceptorLogic.training.statistics.roc import Auc, auc, compare_aucs, delong
+from RadReceptorLogic.training.statistics.roc import auc, compare_aucs, delong
 
 __all__ = [
-    "Auc",
     "auc",
     "calibration_curve",
     "calibration_line",

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from RadReceptorLogic.models.odds import log_odds
-from RadReceptorLogic.models.schema import Calibration
+from RadReceptorLogic.models.odds import Calibration, log_odds
 
 FLATTEST_SLOPE = 0.01
 """Calibration never reverses a model, and keeps the order of its scores."""
@@ -47,7 +46,8 @@ def calibration_curve(labels: ArrayLike, scores: ArrayLike, groups: int = 5) -> 
     positive, values = np.asarray(labels, bool), np.asarray(scores, float)
     group = np.searchsorted(np.quantile(values, np.arange(1, groups) / groups), values)
     points = []
-    for members in (group == index for index in np.unique(group)):
+    for index in np.unique(group):
+        members = group == index
         own, cases, rate = values[members], int(members.sum()), float(positive[members].mean())
         points.append(CalibrationPoint(float(own.mean()), float(own.max()), cases, rate, *rate_interval(rate, cases)))
     return points

@@ -54,9 +54,8 @@ def holm(p: np.ndarray) -> np.ndarray:
 def trend_arrows(matrix: np.ndarray, group: np.ndarray, p: np.ndarray) -> list[str]:
     """Whether each column's median is higher or lower in `group` than in the rest; doubled where significant."""
     change = np.sign(np.median(matrix[group], axis=0) - np.median(matrix[~group], axis=0))
-    return [
-        {1: "↑", 0: "=", -1: "↓"}[sign] * (1 + int(each < SIGNIFICANT)) for sign, each in zip(change, p, strict=True)
-    ]
+    arrows = [{1: "↑", 0: "=", -1: "↓"}[sign] for sign in change]
+    return [arrow + arrow if each < SIGNIFICANT else arrow for arrow, each in zip(arrows, p, strict=True)]
 
 
 def bland_altman(matrix: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -73,8 +72,10 @@ def is_coded(values: np.ndarray) -> bool:
 
 
 def baseline_table(variables: pd.DataFrame, labels: np.ndarray, parametric: bool) -> list[dict[str, Any]]:
-    """A paper's Table 1. Parametric: t-test and chi-square, or Fisher's test for a sparse 2 x 2 table.
-    Otherwise the rank-sum test and Fisher's."""
+    """Make a paper's Table 1, with the rank-sum test and Fisher's test.
+
+    `parametric` takes the t-test and chi-square instead, except for a sparse 2 x 2 table.
+    """
     rows = []
     for name, column in variables.items():
         known = column.notna().to_numpy()
@@ -82,10 +83,9 @@ def baseline_table(variables: pd.DataFrame, labels: np.ndarray, parametric: bool
         if min(np.bincount(classes, minlength=2)) < 2:
             continue
         compare = _continuous if column.dtype.kind == "f" and not is_coded(values) else _categorical
-        rows += [
-            {"Variable": name, **row, "Missing": int((~known).sum())} if index == 0 else {"Variable": "", **row}
-            for index, row in enumerate(compare(values, classes, parametric))
-        ]
+        first, *others = compare(values, classes, parametric)
+        rows.append({"Variable": name, **first, "Missing": int((~known).sum())})
+        rows += [{"Variable": "", **row} for row in others]
     return rows
 
 
@@ -111,14 +111,11 @@ def _plain(value: float) -> str:
 
 def _categorical(values: np.ndarray, labels: np.ndarray, parametric: bool) -> list[dict[str, Any]]:
     (levels, _), counts = stats.contingency.crosstab(values, labels)
-    rows: list[dict[str, Any]] = [
-        {"Value": f"{level:g}" if isinstance(level, float) else level}
-        | {
-            name: f"{n} ({n / total:.0%})"
-            for name, n, total in zip(("Negative", "Positive"), row, counts.sum(0), strict=True)
-        }
-        for level, row in zip(levels, counts, strict=True)
-    ]
+    rows: list[dict[str, Any]] = []
+    for level, row in zip(levels, counts, strict=True):
+        negative, positive = (f"{n} ({n / total:.0%})" for n, total in zip(row, counts.sum(axis=0), strict=True))
+        value = f"{level:g}" if isinstance(level, float) else level
+        rows.append({"Value": value, "Negative": negative, "Positive": positive})
     if len(levels) > 1:
         chi_square = stats.chi2_contingency(counts, correction=False)
         if parametric and (len(levels) > 2 or chi_square.expected_freq.min() >= 5):

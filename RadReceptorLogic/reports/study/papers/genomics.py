@@ -8,7 +8,7 @@ import numpy as np
 from RadReceptorLogic.reports.study import plots
 from RadReceptorLogic.reports.study.document import Document, Figure, Section, Table
 from RadReceptorLogic.training.papers.expression import LARGEST_FDR, SMALLEST_LOG2_FOLD_CHANGE, Expression
-from RadReceptorLogic.training.papers.radiogenomics import ReceptorStudy
+from RadReceptorLogic.training.papers.radiogenomics import ReceptorResults
 from RadReceptorLogic.training.statistics.univariate import SIGNIFICANT
 
 MIRNAS_A_HEAT_MAP = 20
@@ -22,7 +22,7 @@ HEADINGS = {
 }
 
 
-def genomics_report(expression: Expression, receptors: Sequence[ReceptorStudy], notes: Sequence[str]) -> Document:
+def genomics_report(expression: Expression, receptors: Sequence[ReceptorResults], notes: Sequence[str]) -> Document:
     tests = expression.tests
     findings = [
         f"{tests['differential'].sum()} of {len(tests)} expressed miRNAs differ between "
@@ -40,24 +40,20 @@ def genomics_report(expression: Expression, receptors: Sequence[ReceptorStudy], 
     )
     rows = tests.rename(columns=HEADINGS).reset_index(names="miRNA").to_dict("records")
     first = Section("Tumour against normal", [method], tables=[Table("expression", "By p-value", rows, 15)])
-    return Document(
-        "Radiogenomics", findings, [first, *itertools.starmap(_receptor, enumerate(receptors, 1))], notes=notes
-    )
+    sections = [_receptor(number, results) for number, results in enumerate(receptors, 1)]
+    return Document("Radiogenomics", findings, [first, *sections], notes=notes)
 
 
-def _receptor(number: int, study: ReceptorStudy) -> Section:
-    target, tests, mirnas = study.target, study.tests.sort_values("p", kind="stable"), study.levels.columns
-    classes = {target.negative: study.labels == 0, target.positive: study.labels == 1}
+def _receptor(number: int, results: ReceptorResults) -> Section:
+    target, tests, mirnas = results.target, results.tests.sort_values("p", kind="stable"), results.levels.columns
+    classes = {target.negative: results.labels == 0, target.positive: results.labels == 1}
     panels = {
-        mirna: {status: {"": study.levels[mirna].to_numpy()[members]} for status, members in classes.items()}
+        mirna: {status: {"": results.levels[mirna].to_numpy()[members]} for status, members in classes.items()}
         for mirna in tests.index[:3]
     }
-    figures = [
-        Figure(
-            f"{number}-levels", "The miRNAs that differ most by status.", plots.violin_plot(panels, "log2 CPM", False)
-        )
-    ]
-    for kind, group in itertools.groupby(study.correlations, lambda own: own.normaliser):
+    violins = plots.violin_plot(panels, "log2 CPM")
+    figures = [Figure(f"{number}-levels", "The miRNAs that differ most by status.", violins)]
+    for kind, group in itertools.groupby(results.correlations, lambda own: own.normaliser):
         statuses = list(group)
         shown = np.argsort(np.min([own.p.min(axis=1) for own in statuses], axis=0), kind="stable")[:MIRNAS_A_HEAT_MAP]
         maps = {
@@ -69,25 +65,16 @@ def _receptor(number: int, study: ReceptorStudy) -> Section:
         )
         heat_map = plots.heat_maps(maps, mirnas[shown].tolist(), statuses[0].features, "Spearman")
         figures.append(Figure(f"{number}-{kind}", caption, heat_map))
-    correlations = [
-        {
-            "Target": target.name,
-            "Normaliser": own.normaliser,
-            "Status": own.status,
-            "miRNA": mirnas[row],
-            "Feature": own.features[column],
-        }
-        | {"Spearman": rho, "p": own.p[row, column], "Holm p": own.holm_p[row, column]}
-        for own in study.correlations
-        for (row, column), rho in np.ndenumerate(own.rho)
-    ]
+    correlations = []
+    for own in results.correlations:
+        key = {"Target": target.name, "Normaliser": own.normaliser, "Status": own.status}
+        for (row, column), rho in np.ndenumerate(own.rho):
+            cells = {"Spearman": rho, "p": own.p[row, column], "Holm p": own.holm_p[row, column]}
+            correlations.append({**key, "miRNA": mirnas[row], "Feature": own.features[column], **cells})
     rows = tests.rename(columns=HEADINGS).reset_index(names="miRNA").to_dict("records")
-    return Section(
-        f"{target.positive} against {target.negative}",
-        [] if study.correlations else ["No feature differs by status, so there is no heat map."],
-        figures,
-        [
-            Table(f"{number}-rank-sum", f"Rank-sum tests, with the trend in {target.positive}", rows, 10),
-            Table(f"{number}-correlations", "", correlations, 0),
-        ],
-    )
+    tables = [
+        Table(f"{number}-rank-sum", f"Rank-sum tests, with the trend in {target.positive}", rows, 10),
+        Table(f"{number}-correlations", "", correlations, 0),
+    ]
+    paragraphs = [] if correlations else ["No feature differs by status, so there is no heat map."]
+    return Section(f"{target.positive} against {target.negative}", paragraphs, figures, tables)

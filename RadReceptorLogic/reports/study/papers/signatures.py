@@ -4,12 +4,11 @@ from typing import Any
 
 from RadReceptorLogic.reports.study import performance_plots
 from RadReceptorLogic.reports.study.document import Figure, Section, Table
-from RadReceptorLogic.reports.study.methods import CLASSIFIER_NAMES
-from RadReceptorLogic.reports.study.papers.holdout import tested_cells
+from RadReceptorLogic.reports.study.methods import CLASSIFIER_NAMES, tested_cells
 from RadReceptorLogic.training.papers import signatures
 
 
-def signatures_section(analysis: signatures.SignatureStudy) -> Section:
+def signatures_section(analysis: signatures.SignatureResults) -> Section:
     test, tested = analysis.test, analysis.tested
     rows = [
         {"Signature": name, **tested_cells(each, test), "Features": len(each.features)}
@@ -32,24 +31,17 @@ def signatures_section(analysis: signatures.SignatureStudy) -> Section:
     for row in analysis.comparisons():
         pair, name = f"{row['first']} − {row['second']}", CLASSIFIER_NAMES[row["classifier"]]
         pairs.setdefault(pair, {"Signatures": pair}).update({f"{name} z": row["z"], f"{name} p": row["p"]})
-    chosen = [
-        {"Signature": name, "Feature": feature}
-        for name, kind in tested
-        if kind == kinds[0]
-        for feature in tested[name, kind].features
+    first_kind = {name: each for (name, kind), each in tested.items() if kind == kinds[0]}
+    chosen = [{"Signature": name, "Feature": feature} for name, each in first_kind.items() for feature in each.features]
+    paragraphs = [
+        f"{len(set(test.patients))} patients were held out once; selection and tuning used the others. With "
+        "logistic regression, the combined signature is a nomogram. The best of these rows is too high as an "
+        "estimate: report the validated AUC.",
+        *(f"{name} is left out: none of its features is usable." for name in analysis.skipped),
     ]
-    return Section(
-        "Signatures",
-        [
-            f"{len(set(test.patients))} patients were held out once; selection and tuning used the others. With "
-            "logistic regression, the combined signature is a nomogram. The best of these rows is too high as an "
-            "estimate: report the validated AUC.",
-            *(f"{name} is left out: none of its features is usable." for name in analysis.skipped),
-        ],
-        figures,
-        [
-            Table("signatures", "Each signature and classifier", rows),
-            Table("delong", "DeLong's tests on the test set, uncorrected", list(pairs.values())),
-            Table("signature-features", "", chosen, 0),
-        ],
-    )
+    tables = [
+        Table("signatures", "Each signature and classifier", rows),
+        Table("delong", "DeLong's tests on the test set, uncorrected", list(pairs.values())),
+        Table("signature-features", "", chosen, 0),
+    ]
+    return Section("Signatures", paragraphs, figures, tables)
