@@ -1,7 +1,6 @@
 """Writing files so that a crash or a full disk never leaves half of one."""
 
 import csv
-import json
 import math
 import os
 import tempfile
@@ -37,11 +36,6 @@ def replacing(path: PathLike, holds_images: bool = False) -> Iterator[Path]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
-
-
-def write_json(path: PathLike, content: Any) -> None:
-    """Write strict JSON: a missing number must be None, not NaN."""
-    write_text(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
 
 def write_csv(path: PathLike, rows: Iterable[Mapping[str, Any]], columns: Iterable[str] | None = None) -> None:

@@ -3,9 +3,10 @@
 import os
 import pkgutil
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -24,7 +25,7 @@ UNQUOTED = {
 
 
 @contextmanager
-def _plain_messages() -> Iterator[None]:
+def _plain_messages(arguments: Sequence[str] = ()) -> Iterator[None]:
     """Turn every failure into a message with neither a traceback nor a path."""
     try:
         yield
@@ -37,7 +38,11 @@ def _plain_messages() -> Iterator[None]:
     except Exception as error:
         if os.environ.get("RADRECEPTOR_DEBUG"):
             raise
-        raise click.ClickException(describe(error)) from None
+        message = describe(error)
+        for argument in arguments:  # A message may quote a column's name, for which a path was given by mistake.
+            if Path(argument).is_absolute() or (len(Path(argument).parts) > 1 and os.path.lexists(argument)):
+                message = message.replace(repr(argument), "(a path)")
+        raise click.ClickException(message) from None
 
 
 class _Commands(click.Group):
@@ -46,7 +51,7 @@ class _Commands(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _plain_messages():
+        with _plain_messages(list(ctx.args)):
             return super().invoke(ctx)
 
 

@@ -20,7 +20,7 @@ import psutil
 import SimpleITK as sitk
 
 from RadReceptorLogic.features.measure import warm_up
-from RadReceptorLogic.files import write_csv
+from RadReceptorLogic.outputs import writing
 
 PLAIN, PACKED = ".nii", "-packed.nii.gz"  # Asked for x.nii.gz, ITK reads x.nii if that exists.
 CORES, FILES = joblib.cpu_count(), 2
@@ -47,7 +47,8 @@ def manifest(folder, cases, ending):
         {"ID": case, "Image": f"image{case % FILES}{ending}", "Mask": f"mask{case % FILES}{ending}"}
         for case in range(cases)
     ]
-    write_csv(folder / "manifest.csv", rows)
+    with writing(replace=True) as outputs:
+        outputs.csv(folder / "manifest.csv", rows)
     return folder / "manifest.csv"
 
 

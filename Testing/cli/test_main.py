@@ -39,3 +39,9 @@ def test_the_option_parser_still_says_what_is_wrong(cli):
     assert "--jobs" in cli("batch", "--job").output.partition("Error")[2]
     assert "'--engine': it is not one of 'kernels'" in cli("batch", "--engine", "steam").output
     assert "'--jobs': it is not a valid integer" in cli("batch", "--jobs", "many").output
+
+
+def test_a_path_given_in_place_of_a_columns_name_is_not_quoted(cli, tmp_path):
+    (table := tmp_path / "Doe_Jane.csv").write_text("id,x\na,1\n")
+    result = cli("icc", table, table, "--id", table, "--out", tmp_path / "icc.csv")
+    assert "no column" in result.output and "Doe" not in result.output

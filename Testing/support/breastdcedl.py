@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from RadReceptorLogic.files import write_csv
+from RadReceptorLogic.outputs import writing
 from support.ball import as_image
 
 
@@ -21,7 +21,8 @@ def convert_slices(source, folder, every=1):
         | {"TN": int(case["label_name"] == "TripleNeg"), "cohort": case["cohort"]}
         for case in cases
     ]
-    write_csv(Path(folder, "labels.csv"), labels)
+    with writing(replace=True) as outputs:
+        outputs.csv(Path(folder, "labels.csv"), labels)
     return [Path(folder, case["pid"]) for case in cases]
 
 

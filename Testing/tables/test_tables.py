@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import write_csv
+from RadReceptorLogic.outputs import writing
 from RadReceptorLogic.tables import text as table_text
 from RadReceptorLogic.tables.reading import find_column, numbers, read_table
 
@@ -109,7 +109,8 @@ def test_tables_past_the_limits_are_refused(tmp_path, monkeypatch):
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=8))
 def test_our_own_csv_reads_back_exactly(tmp_path_factory, values):
     path = tmp_path_factory.mktemp("table") / "table.csv"
-    write_csv(path, [{"id": f"={index}", "-x": value} for index, value in enumerate(values)])
+    with writing(replace=True) as outputs:
+        outputs.csv(path, [{"id": f"={index}", "-x": value} for index, value in enumerate(values)])
     table = read_table(path, "id")
     assert list(table["id"]) == [f"={index}" for index in range(len(values))]
     assert list(table["-x"]) == values
