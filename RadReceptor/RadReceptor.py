@@ -68,7 +68,7 @@ class RadReceptorWidget(ScriptedLoadableModuleWidget):
 
         ScriptedLoadableModuleWidget.setup(self)
         self.logic = Logic(slicer_interpreter())
-        self.panel = Panel(self.logic, SegmentEditor())
+        self.panel = Panel(self.logic, SegmentEditor(), slicer.util.openSaveDataDialog)
         self.panel.set_active(False)
         self.layout.addWidget(self.panel.widget)
 

@@ -33,7 +33,7 @@ def main(folder: Path) -> None:
 
     def take(step: str) -> None:
         viewer.step(step)
-        window.screenshot(IMAGES / f"{step.lower()}.png")
+        (IMAGES / f"{step.lower()}.png").write_bytes(window.screenshot())
 
     for number in range(8):
         viewer.open(cohort_case(number, second_reader=True)[0])

@@ -10,6 +10,7 @@ from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceKind, Sequence
 
 if TYPE_CHECKING:
     from RadReceptorLogic.imaging.case import Case
+    from RadReceptorLogic.jobs.opening import Survey
 
 
 class SeveralValues(click.Option):
@@ -94,7 +95,12 @@ def case_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def case_from(options: Mapping[str, Any], with_lesions: bool = True) -> "Case":
-    """Open the case that the options name, and say which DICOM series were used and what was passed over."""
+    """Open the case that the options name, or stop at the first doubt."""
+    return survey_from(options, with_lesions).certain_case()
+
+
+def survey_from(options: Mapping[str, Any], with_lesions: bool = True) -> "Survey":
+    """Open the case as far as it is certain, and say which DICOM series were used and what was passed over."""
     from RadReceptorLogic.jobs.opening import survey_case
 
     survey = survey_case(options["study"], with_lesions=with_lesions, **{name: options[name] for name in _KEYWORDS})
@@ -106,4 +112,4 @@ def case_from(options: Mapping[str, Any], with_lesions: bool = True) -> "Case":
         )
     for note in survey.notes:
         click.echo(note, err=True)
-    return survey.certain_case()
+    return survey

@@ -1,13 +1,16 @@
 """Opening a case, the demo's phantom, and listing a DICOM study's series."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.imaging.reading import open_case, survey_case
+from RadReceptorLogic.imaging.reading.case_folder import listed, sort_case_files
 from RadReceptorLogic.imaging.reading.survey import ListedSeries, Survey
 from RadReceptorLogic.imaging.reading.volume_file import no_images
+from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.progress import Progress, silent
 
 __all__ = ["DEMO_PHANTOM", "ListedSeries", "SeriesListing", "Survey", "list_series", "open_case", "survey_case"]
@@ -44,16 +47,27 @@ def list_series(study: PathLike, progress: Progress = silent) -> SeriesListing:
     return SeriesListing(series, dicom.phase_times_s(dce) if dce else None, len(found.masks))
 
 
-# Until the worker calls `survey_case`:
-Opened = Survey
+def survey_phantom() -> Survey:
+    """Generate the demo's phantom."""
+    from RadReceptorLogic.imaging.phantom import breast_phantom
+
+    return Survey(breast_phantom(**DEMO_PHANTOM))
 
 
-def open_folder(folder: PathLike, numbers: Any = None) -> Survey:
-    return survey_case(folder, series=numbers)
+def selected_sequences(files: Sequence[PathLike]) -> list[SequenceName | None]:
+    """List the sequences that a selection of files holds images of. None stands for images whose names do not tell."""
+    from RadReceptorLogic.imaging.reading import dicom
+
+    found = sort_case_files(listed(files))
+    is_unclear = found.unnamed or (found.others and dicom.scan_study(found.others).series)
+    return [*found.images, None] if is_unclear else [*found.images]
 
 
-def open_files(paths: Any, at_hand: Any) -> Survey:
-    from RadReceptorLogic.imaging.reading.case_folder import listed, sort_case_files
-
-    files = sort_case_files(listed(paths))
-    return survey_case(files=paths, onto=None if files.images or files.unnamed else at_hand)
+def survey_addition(files: Sequence[PathLike], case: Case, progress: Progress = silent) -> Survey:
+    """Read further masks or images of a case. The survey holds only what is new."""
+    case = replace(case, lesions=())
+    survey = survey_case(files=files, onto=case, progress=progress)
+    new = {name: series for name, series in survey.case.series.items() if series is not case.series.get(name)}
+    if "DWI" not in new and "ADC" in new and new["ADC"].b_values:
+        del new["ADC"]  # It was computed from the DWI that is at hand.
+    return replace(survey, case=replace(survey.case, series=new))

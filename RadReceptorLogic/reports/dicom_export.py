@@ -142,15 +142,3 @@ def _new_series(series_number: int, what: str) -> dict[str, Any]:
         "software_versions": __version__,
         "device_serial_number": "none",
     }
-
-
-def export_dicom(source: Any, lesions: Sequence[Lesion], result: CaseResult, folder: PathLike) -> list[Path]:
-    """This serves until its callers use `write_dicom`."""
-    from dataclasses import replace
-
-    from RadReceptorLogic.imaging.reading import open_case
-    from RadReceptorLogic.outputs import writing
-
-    case = source if isinstance(source, Case) else open_case(source)
-    with writing(replace=True) as outputs:
-        return write_dicom(outputs, replace(case, lesions=tuple(lesions)), result, folder)

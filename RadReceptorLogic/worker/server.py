@@ -1,5 +1,6 @@
 """The worker's loop: reads requests from standard input, and answers each with progress and a result or an error."""
 
+import inspect
 import logging
 import os
 import queue
@@ -12,11 +13,12 @@ from typing import Any, BinaryIO
 
 import SimpleITK as sitk
 
-from RadReceptorLogic.errors import describe
+from RadReceptorLogic.errors import OutputExists, describe
+from RadReceptorLogic.imaging.reading.survey import Survey
 from RadReceptorLogic.progress import Cancelled
 from RadReceptorLogic.worker import tasks
 from RadReceptorLogic.worker.process import kill_with_children
-from RadReceptorLogic.worker.wire import Exchange, Volume, decode, encode
+from RadReceptorLogic.worker.wire import Exchange, Volume, decode, encode, volume_of, with_volumes
 
 PROGRESS_INTERVAL_S = 0.05
 
@@ -53,13 +55,17 @@ class Server:
             self._images = {key: self._images[key] for key in request["keep"]}
             self._exchange.clear()
             os.chdir(request["folder"])  # relative paths mean what they mean to the caller
-            return {"result": tasks.run(request["task"], request["arguments"], self._progress)}
+            task = tasks.function_of(request["task"])
+            arguments, keywords = request["arguments"]
+            if "progress" in inspect.signature(task).parameters:
+                keywords["progress"] = self._progress
+            return {"result": _crossing(task(*arguments, **keywords))}
         except Cancelled:
             return {"cancelled": True}
         except Exception as error:
             if os.environ.get("RADRECEPTOR_DEBUG"):
                 logging.getLogger(__name__).exception("A task failed")  # unlike print, survives a full disk
-            return {"error": describe(error)}
+            return {"error": describe(error), "exists": isinstance(error, OutputExists)}
 
     def _receive(self, key: str, volume: Volume | None) -> sitk.Image:
         if volume is not None:
@@ -86,6 +92,15 @@ class Server:
         with file.open("wb") as stream:
             stream.writelines(volume.chunks())
         return file
+
+
+def _crossing(result: object) -> object:
+    """Put `Volume`s in place of the whole images of a survey or a map. Outlines are small, and cross in the message."""
+    if isinstance(result, Survey):
+        return with_volumes(result)
+    if isinstance(result, dict) and isinstance(result.get("image"), sitk.Image):
+        return result | {"image": volume_of(result["image"])}
+    return result
 
 
 def serve(exchange_prefix: str) -> None:

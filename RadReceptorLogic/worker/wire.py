@@ -19,13 +19,16 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
+from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import index_to_lps
+from RadReceptorLogic.imaging.identity import Identity
+from RadReceptorLogic.imaging.reading.survey import Survey
 
 FOLDER_PREFIX = "radreceptor-images-"
 ABANDONED_AFTER_S = 600
 CHUNK_BYTES = 16 << 20
-_RECORDS: dict[str, Any] = {record.__name__: record for record in (Case, Lesion, Series)}
+_RECORDS: dict[str, Any] = {record.__name__: record for record in (Case, Identity, Lesion, Series, Survey)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +49,16 @@ class Volume:
         return (flat[first : first + CHUNK_BYTES].data for first in range(0, flat.size, CHUNK_BYTES))
 
 
-def volume_of(image: sitk.Image) -> Volume:
-    return Volume("", sitk.GetArrayFromImage(image), index_to_lps(image))
+def volume_of(image: sitk.Image) -> Any:
+    """Copy an image into a `Volume`, which takes its place in a record that crosses to the panel."""
+    return Volume(os.urandom(8).hex(), sitk.GetArrayFromImage(image), index_to_lps(image))
 
 
-def with_volumes(case: Case) -> Case:
-    """The case with `Volume`s for frames, ready to cross to the panel."""
-    frames: dict[str, Any] = {name: tuple(map(volume_of, series.frames)) for name, series in case.series.items()}
-    return replace(case, series={name: replace(series, frames=frames[name]) for name, series in case.series.items()})
+def with_volumes(survey: Survey) -> Survey:
+    """Return the survey with `Volume`s for its images."""
+    series = {name: replace(one, frames=tuple(map(volume_of, one.frames))) for name, one in survey.case.series.items()}
+    unnamed = {name: volume_of(image) for name, image in survey.unnamed.items()}
+    return replace(survey, case=replace(survey.case, series=series), unnamed=unnamed)
 
 
 def image_from(voxels: np.ndarray, index_to_lps: np.ndarray) -> sitk.Image:
@@ -103,10 +108,12 @@ def encode(message: Any, file_for: Callable[[Volume], Path | None]) -> bytes:
             return {"$": "Image", "bytes": zlib.compress(voxels.tobytes(), 1), **_layout(voxels, index_to_lps(value))}
         if isinstance(value, bytes):
             return {"$": "bytes", "base64": base64.b64encode(value).decode()}
-        if isinstance(value, Case | Lesion | Series):
+        if type(value) in _RECORDS.values():
             return {"$": type(value).__name__, **{field.name: getattr(value, field.name) for field in fields(value)}}
         if isinstance(value, np.ndarray | np.generic):
             return value.tolist()
+        if not isinstance(value, os.PathLike):
+            raise InputError(f"A {type(value).__name__} cannot be passed on from Slicer. Save it, and give its path.")
         return os.fspath(value)
 
     return json.dumps(message, default=plain).encode() + b"\n"

@@ -9,7 +9,6 @@ from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtTest import QTest
 
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
-from RadReceptorLogic.worker.wire import with_volumes
 from support.ball import ball
 
 Qt = QtCore.Qt
@@ -79,18 +78,19 @@ class Driver:
         self.settle()
 
     def answering(self, *answers):
-        """Answer the next dialogs as they open: a file dialog with a path, a question with True or False."""
+        """Answer the next dialogs as they open: a file dialog with a path, a question by its button's text."""
         waiting = list(answers)
 
         def answer():
             dialog = QtWidgets.QApplication.activeModalWidget()
+            if len(waiting) > 1 or dialog is None:
+                QtCore.QTimer.singleShot(5, answer)
             if isinstance(dialog, QtWidgets.QFileDialog):
                 dialog.findChild(QtWidgets.QLineEdit, "fileNameEdit").setText(str(waiting.pop(0)))
                 dialog.accept()
             elif isinstance(dialog, QtWidgets.QMessageBox):
-                dialog.button(dialog.StandardButton.Yes if waiting.pop(0) else dialog.StandardButton.Cancel).click()
-            if waiting:
-                QtCore.QTimer.singleShot(5, answer)
+                wanted = waiting.pop(0)
+                next(one for one in dialog.buttons() if one.property("text").replace("&", "") == wanted).click()
 
         QtCore.QTimer.singleShot(5, answer)
         return self
@@ -123,7 +123,7 @@ class Driver:
         return int(near[:, : pixels.shape[1] * 4 // 5].sum())
 
     def open(self, case):
-        self.logic.open.case(with_volumes(case)).result()
+        self.logic.open.case(case).result()
         self.settle()
 
     def open_ball(self):

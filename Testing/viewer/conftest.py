@@ -21,7 +21,7 @@ def window():
 
 
 @pytest.fixture
-def viewer(window, monkeypatch):
+def viewer(window, monkeypatch, tmp_path_factory):
     """The viewer with an empty scene. Qt and VTK swallow exceptions in slots and observers, so they are collected."""
     import slicer
 
@@ -30,6 +30,7 @@ def viewer(window, monkeypatch):
     raised = []
     monkeypatch.setenv("RADRECEPTOR_DEBUG", "1")
     monkeypatch.setattr(sys, "excepthook", lambda kind, error, traceback: raised.append(error))
+    window.logic.drafts.home = tmp_path_factory.mktemp("home") / "drafts"
     driver = Driver(window)
     yield driver
     slicer.mrmlScene.Clear(0)

@@ -92,7 +92,7 @@ def test_a_full_disk_keeps_the_earlier_file_and_the_next_action_works(viewer, tm
     worker.rlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
     try:
         with pytest.raises(InputError, match="free space"):
-            viewer.logic.export.report(report).result()
+            viewer.logic.export.report(report, replace=True).result()
         with pytest.raises(InputError, match="free space"):
             viewer.logic.open.phantom().result()
     finally:

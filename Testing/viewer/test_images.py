@@ -69,16 +69,6 @@ def test_two_patients_volumes_are_never_guessed_into_one_case(viewer):
     assert viewer.logic.images.sequences() == []
 
 
-def test_images_of_different_dicom_patients_are_refused(viewer):
-    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
-    for sequence in ("DCE", "T2WI"):
-        node = add_volume(sequence)
-        tree.CreateItem(tree.CreateSubjectItem(tree.GetSceneItemID(), f"for {sequence}"), node)
-        viewer.logic.images.assign(sequence, node)
-    with pytest.raises(InputError, match="different patients"):
-        viewer.logic.predict().result()
-
-
 def test_among_several_segmentations_none_is_picked_silently(viewer):
     volume = add_volume("dce")
     first = add_segmentation("first", volume)

@@ -96,9 +96,9 @@ def test_painting_erasing_and_undoing_change_one_slice_of_one_lesion(viewer):
     viewer.click("undo")
     assert np.array_equal(viewer.voxels(added), painted)
 
-    viewer.answering(False).click("removeLesion")
+    viewer.answering("Cancel").click("removeLesion")
     assert len(viewer.logic.lesions.ids()) == 2
-    viewer.answering(True).click("removeLesion")
+    viewer.answering("Remove").click("removeLesion")
     assert viewer.logic.lesions.ids() == ["ball"]
 
 
@@ -279,7 +279,7 @@ def test_a_reading_of_one_lesion_is_not_taken_for_another_that_has_its_id(viewer
     other = lesions.add()
     viewer.set_voxels(ball_voxels(3, (8, 4, 4)), other)
     readings.add(lesions.create("Second", (replace(lesions.lesion(other), id="ball"),)), "R2")
-    assert [len(readings.of_lesion(one)) for one in ("ball", other)] == [1, 2]
+    assert [len(readings.by_lesion()[one]) for one in ("ball", other)] == [1, 2]
 
 
 def test_an_overlay_that_appears_while_a_click_is_awaited_does_not_take_it(viewer, unsegmented):

@@ -49,8 +49,9 @@ def test_state_and_results_survive_saving_and_go_with_closing(viewer, phantom, f
     assert viewer.pixels_of(COLOURS[category(logic.result["lesions"][0]["predictions"][0])]) > 100
 
 
-def test_a_scene_of_version_1_opens_whole(viewer, files):
-    files.open_scene(SAMPLE)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_scene_of_every_version_opens_whole(viewer, files, version):
+    files.open_scene(SAMPLE.with_name(f"scene-{version}.mrb"))
     viewer.settle()
     (lesion,) = viewer.logic.result["lesions"]
     assert lesion["volume_mm3"] == pytest.approx(910)
@@ -120,12 +121,12 @@ def test_unsaved_outlines_are_discarded_only_after_asking(viewer, tmp_path):
     actions = {action.text().replace("&", ""): action for action in viewer.window.findChildren(QtGui.QAction)}
     viewer.open_ball()
     viewer.set_voxels(ball_voxels(4))
-    viewer.answering(False)
+    viewer.answering("Cancel")
     actions["Close case"].trigger()
     assert viewer.logic.lesions.ids() == ["ball"]
 
     (tmp_path / "cut.mrb").write_bytes(SAMPLE.read_bytes()[:2000])
-    viewer.answering(True, tmp_path / "cut.mrb")
+    viewer.answering(tmp_path / "cut.mrb", "Discard")
     actions["Open scene…"].trigger()
     assert "cut short" in viewer.text("message")
     viewer.answering(tmp_path / "case.mrb")

@@ -1,41 +1,35 @@
 """Jobs: generators that run in short steps on the event loop, and hand their heavy parts to the worker.
 
-A job yields a `Request` to get the worker's answer, a `Wait` to sleep, or nothing to let the window catch up.
+A job gets the worker's answer by `yield from call(...)`. It yields a `Wait` to sleep, or nothing to let the window
+catch up.
 """
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 import qt
 
 from RadReceptorLib.background.timers import single_shot_timer
-from RadReceptorLib.background.worker import Interpreter, Worker
+from RadReceptorLib.background.worker import Interpreter, JobCancelled, Reply, Request, Worker
 from RadReceptorLib.signal import Signal
-from RadReceptorLogic.errors import InputError
 
+P = ParamSpec("P")
 T = TypeVar("T")
 Steps = Generator[Any, Any, T]
 CANCEL_PATIENCE_MS = 1000
 
 
-class Request:
-    """A call of one function of `RadReceptorLogic.worker.tasks`."""
-
-    def __init__(self, task: str, /, **arguments: Any) -> None:
-        self.task, self.arguments = task, arguments
+def call(task: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> Steps[T]:
+    """Have the worker run one function of `RadReceptorLogic.worker.tasks`, and return its result."""
+    return (yield Request(task.__name__, arguments, keywords))
 
 
 @dataclass(frozen=True)
 class Wait:
     milliseconds: int
     text: str = ""
-
-
-class JobCancelled(InputError):
-    def __init__(self) -> None:
-        super().__init__("The job was cancelled.")
 
 
 class Job(Generic[T]):
@@ -71,8 +65,9 @@ class JobQueue:
         self._jobs: deque[Job[Any]] = deque()
         self._asking: Job[Any] | None = None
         self._sending: Steps[None] | None = None
-        self._reply: dict[str, Any] = {}
-        self._stepping = False
+        self._reply = Reply()
+        self.is_stepping = False
+        """This is True while a job's own code runs."""
         self._timer = single_shot_timer(self._step)
 
     @property
@@ -92,14 +87,6 @@ class JobQueue:
         self.changed.emit()
         return job
 
-    def ask(self, title: str, request: Request, *, quiet: bool = False) -> Job[Any]:
-        """Queue a job that is one request."""
-
-        def steps() -> Steps[Any]:
-            return (yield request)
-
-        return self.submit(title, steps(), quiet=quiet)
-
     def cancel(self, job: Job[Any], patience_ms: int | None = CANCEL_PATIENCE_MS) -> None:
         if job is self._asking:
             self.worker.cancel(patience_ms)
@@ -115,9 +102,9 @@ class JobQueue:
         self._timer.stop()
 
     def _step(self) -> None:
-        if not self._jobs or self.worker.busy or self._stepping:
+        if not self._jobs or self.worker.busy or self.is_stepping:
             return
-        job, self._stepping = self._jobs[0], True
+        job, self.is_stepping = self._jobs[0], True
         try:
             self._advance(job)
         except StopIteration as end:
@@ -126,27 +113,24 @@ class JobQueue:
         except Exception as error:
             self._finish(job, error)
         finally:
-            self._stepping = False
+            self.is_stepping = False
         if self._jobs and not self._timer.isActive():
             self._timer.start(0)
 
     def _advance(self, job: Job[Any]) -> None:
         if self._sending is None:
-            reply, self._reply = self._reply, {}
-            if "error" in reply:
-                wish = job.steps.throw(InputError(reply["error"]))
-            elif "cancelled" in reply:
-                wish = job.steps.throw(JobCancelled())
-            else:
-                wish = job.steps.send(reply.get("result"))
+            reply, self._reply = self._reply, Reply()
+            wish = job.steps.throw(reply.error) if reply.error else job.steps.send(reply.value)
             if isinstance(wish, Wait):
                 job.text = wish.text
                 self.changed.emit()
                 self._timer.start(wish.milliseconds)
             if job.done or not isinstance(wish, Request):
                 return
-            self._sending = self.worker.send(wish.task, wish.arguments)
-        if next(self._sending, self) is self:
+            self._sending = self.worker.send(wish)
+        try:
+            next(self._sending)
+        except StopIteration:
             self._sending, self._asking = None, job
 
     def _progressed(self, share: float, text: str) -> None:
@@ -154,7 +138,7 @@ class JobQueue:
             self._asking.share, self._asking.text = share, text
             self.changed.emit()
 
-    def _answered(self, reply: dict[str, Any]) -> None:
+    def _answered(self, reply: Reply) -> None:
         if self._asking is not None:
             self._reply, self._asking = reply, None
         else:
@@ -169,7 +153,7 @@ class JobQueue:
         if not job.steps.gi_running:  # type: ignore[attr-defined]
             job.steps.close()
         if was_first:
-            self._asking, self._sending, self._reply = None, None, {}
+            self._asking, self._sending, self._reply = None, None, Reply()
             if not self.worker.busy:
                 self.worker.exchange.clear()
             self._timer.start(0)

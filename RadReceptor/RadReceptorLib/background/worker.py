@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,16 @@ import qt
 
 from RadReceptorLib.background.timers import single_shot_timer
 from RadReceptorLib.signal import Signal
-from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.errors import InputError, OutputExists
 from RadReceptorLogic.worker.process import kill_with_children, worker_arguments
 from RadReceptorLogic.worker.wire import Exchange, Volume, decode, encode
 
 DIED = "The computing process stopped unexpectedly, perhaps for lack of memory. Nothing was lost: try again."
+
+
+def data_folder() -> Path:
+    """Return the user's own folder for RadReceptor, which both hosts share."""
+    return Path(qt.QStandardPaths.writableLocation(qt.QStandardPaths.GenericDataLocation), "RadReceptor")
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,30 @@ class Interpreter:
     @property
     def is_ready(self) -> bool:
         return self.packages is None or self.packages.is_dir()
+
+
+class JobCancelled(InputError):
+    """The user, or a later job, stopped a job."""
+
+    def __init__(self) -> None:
+        super().__init__("The job was cancelled.")
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call of a task, as `call` makes it."""
+
+    task: str
+    arguments: tuple[object, ...]
+    keywords: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A task's result, or the error to raise in its place."""
+
+    value: object = None
+    error: InputError | None = None
 
 
 class Worker:
@@ -46,7 +75,7 @@ class Worker:
         self.exchange = Exchange()
         self.exchange.clear_abandoned()
 
-    def send(self, task: str, arguments: dict[str, Any]) -> Generator[None, Any, None]:
+    def send(self, request: Request) -> Generator[None, Any, None]:
         """Write the volumes that the worker lacks, pausing between pieces, and then make the request."""
         process = self._running()
         used: set[str] = set()
@@ -61,7 +90,7 @@ class Worker:
             new[file] = volume
             return file
 
-        body = encode(arguments, file_for).rstrip()
+        body = encode([request.arguments, request.keywords], file_for).rstrip()
         for file, volume in new.items():
             with file.open("wb") as stream:
                 for chunk in volume.chunks():
@@ -70,7 +99,7 @@ class Worker:
         if self._process is None or process is not self._process:
             raise InputError(DIED)
         self._held = used or self._held
-        head = encode({"task": task, "folder": Path.cwd(), "keep": sorted(self._held)}, file_for).rstrip()
+        head = encode({"task": request.task, "folder": Path.cwd(), "keep": sorted(self._held)}, file_for).rstrip()
         self.busy = True
         self._process.write(head[:-1] + b', "arguments": ' + body + b"}\n")
 
@@ -86,7 +115,7 @@ class Worker:
                 self._deadline.start(patience_ms)
 
     def stop(self) -> None:
-        self._end({"cancelled": True})
+        self._end(Reply(error=JobCancelled()))
 
     def _running(self) -> Any:
         if not self._interpreter.is_ready:
@@ -104,7 +133,7 @@ class Worker:
             if not process.waitForStarted():
                 raise InputError("Python could not be started for the computing process. Reinstall the application.")
             process.readyReadStandardOutput.connect(lambda: self._read())
-            process.finished.connect(lambda: self._end({"error": DIED}))
+            process.finished.connect(lambda: self._end(Reply(error=InputError(DIED))))
             self._process = process
         return self._process
 
@@ -121,10 +150,15 @@ class Worker:
                 self.pid = message["pid"]
             elif "progress" in message:
                 self.progressed.emit(*message["progress"])
-            elif message:
-                self._answer(message)
+            elif "cancelled" in message:
+                self._answer(Reply(error=JobCancelled()))
+            elif "error" in message:
+                self.forget_images()
+                self._answer(Reply(error=(OutputExists if message.get("exists") else InputError)(message["error"])))
+            elif "result" in message:
+                self._answer(Reply(message["result"]))
 
-    def _end(self, reply: dict[str, Any]) -> None:
+    def _end(self, reply: Reply) -> None:
         process, self._process = self._process, None
         if process is not None:
             process.blockSignals(True)
@@ -138,9 +172,7 @@ class Worker:
             self.exchange.clear()
             self._answer(reply)
 
-    def _answer(self, reply: dict[str, Any]) -> None:
+    def _answer(self, reply: Reply) -> None:
         self.busy = False
         self._deadline.stop()
-        if "error" in reply:
-            self.forget_images()
         self.answered.emit(reply)

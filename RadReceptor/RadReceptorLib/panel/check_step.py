@@ -1,7 +1,7 @@
 """The Check step: review each outline, compare readers, and look at the lesion's kinetics."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import qt
 
@@ -9,6 +9,10 @@ from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.kinetics_box import KineticsBox
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, form, label, row, section
+from RadReceptorLogic.models.prediction.result import Finding
+
+if TYPE_CHECKING:
+    from RadReceptorLogic.jobs.checking import ReaderPair
 
 
 class CheckStep:
@@ -92,7 +96,7 @@ class CheckStep:
         if lesion_id is not None and can_check:
             self._context.then(self._logic.checks.findings(lesion_id), partial(self._show_findings, wanted))
 
-    def _show_findings(self, checked: Any, findings: list[Any]) -> None:
+    def _show_findings(self, checked: Any, findings: list[Finding]) -> None:
         if checked == self._checked:
             self._findings.setText("\n".join(f"• {one['text']}" for one in findings) or "No findings.")
             self._findings.setStyleSheet(WARNING if findings else "")
@@ -119,12 +123,13 @@ class CheckStep:
 STEPS = (("previousLesion", "‹", -1), ("nextLesion", "›", 1))
 
 
-def _pairs_table(pairs: list[dict[str, Any]]) -> qt.QWidget:
+def _pairs_table(pairs: list["ReaderPair"]) -> qt.QWidget:
     rows = [
         (
             " / ".join(pair["readers"]),
             pair["dice"],
-            *(round(pair[key], 1) for key in ("hausdorff95_mm", "mean_surface_distance_mm")),
+            round(pair["hausdorff95_mm"], 1),
+            round(pair["mean_surface_distance_mm"], 1),
         )
         for pair in pairs
     ]

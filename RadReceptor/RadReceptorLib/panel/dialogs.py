@@ -1,5 +1,7 @@
 """File dialogs. Qt's static helpers return different types under PythonQt and PySide6, so they are not used."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import qt
@@ -25,19 +27,45 @@ def file_to_save(title: str, suggested: str) -> str:
     suffix = suggested.partition(".")[2]
     dialog = _dialog(title, qt.QFileDialog.AnyFile, f"*.{suffix}")
     dialog.setAcceptMode(qt.QFileDialog.AcceptSave)
+    dialog.setOption(qt.QFileDialog.DontConfirmOverwrite)  # Writing asks, and knows of the files beside this one too.
     dialog.setDefaultSuffix(suffix)
     dialog.selectFile(suggested)
     return next(iter(_run(dialog)), "")
 
 
-def confirm(question: str) -> bool:
+@dataclass(frozen=True)
+class Question:
+    """Something to confirm, with the word for going ahead."""
+
+    text: str
+    yes: str
+    save: Callable[[], bool] | None = None
+    """With this there is a Save button too, which goes ahead if this returns True."""
+
+
+REPLACE = Question("That would replace a file that exists already. Replace it?", "Replace")
+
+
+def confirm(question: Question) -> bool:
+    """Ask, and tell whether to go ahead."""
+    buttons = {qt.QMessageBox.Yes: question.yes} | ({qt.QMessageBox.Save: "Save…"} if question.save else {})
+    answer = ask(question.text, buttons, qt.QMessageBox.Save if question.save else qt.QMessageBox.Cancel)
+    if question.save and answer == qt.QMessageBox.Save:
+        return question.save()
+    return bool(answer == qt.QMessageBox.Yes)
+
+
+def ask(text: str, buttons: Mapping[Any, str], default: Any) -> Any:
+    """Show these standard buttons under these texts, and Cancel. Return the one that was pressed."""
     box = qt.QMessageBox()
     box.setWindowTitle("RadReceptor")
     box.setTextFormat(qt.Qt.PlainText)
-    box.setText(question)
-    box.setStandardButtons(qt.QMessageBox.Yes | qt.QMessageBox.Cancel)
-    box.setDefaultButton(qt.QMessageBox.Cancel)
-    return bool(box.exec() == qt.QMessageBox.Yes)
+    box.setText(text)
+    for button, caption in buttons.items():
+        box.addButton(button).setText(caption)
+    box.addButton(qt.QMessageBox.Cancel)
+    box.setDefaultButton(default)
+    return box.exec()
 
 
 def _dialog(title: str, mode: Any, kinds: str) -> qt.QFileDialog:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import qt
 
@@ -11,6 +11,9 @@ from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.path_field import PathField
 from RadReceptorLib.panel.widgets import column, fold, form, label, row
 from RadReceptorLogic.agreement.icc import CUTOFFS, DEFAULT_FORM, FORMS
+
+if TYPE_CHECKING:
+    from RadReceptorLogic.jobs.agreement import AddedReading, IccSummary
 
 COMPARISONS = (("Between readers", "inter"), ("Within a reader", "intra"), ("Both", "both"))
 
@@ -26,9 +29,7 @@ class IccBox:
             lambda: dialogs.folder("The agreement study's folder"),
             self._remember,
         )
-        self._case = context.line_edit(
-            "caseId", "A code, not a name", lambda text: logic.images.set_fact("CaseID", text)
-        )
+        self._case = context.line_edit("caseId", "The one shown above", logic.case.set_id)
         self._replace = widgets.named(qt.QCheckBox("Replace changed outlines"), "replaceReadings")
         self._comparison = widgets.Choice("iccComparison").offer(COMPARISONS)
         self._form = widgets.Choice("iccForm").offer(((name, name) for name in FORMS), DEFAULT_FORM)
@@ -55,7 +56,7 @@ class IccBox:
         self._outcome.show(None, column)
 
     def _add(self) -> None:
-        folder, case_id = self._folder.require(), self._case.property("text")
+        folder, case_id = self._folder.require(), self._case.property("text") or self._logic.case.identity.id
         job = self._logic.study.add_readings(folder, case_id, self._protocol(folder), self._replace.isChecked())
         self._context.then(job, self._added)
 
@@ -63,15 +64,16 @@ class IccBox:
         """A new study takes the protocol chosen under Predict; an existing one keeps its own."""
         return None if any(Path(folder).glob("*.json")) else self._logic.settings.protocol
 
-    def _added(self, summary: dict[str, Any]) -> None:
+    def _added(self, summary: "AddedReading") -> None:
         self._outcome.show(None, column)
         self._context.say(" ".join([summary["text"], *summary["notes"][:1]]))
 
     def _evaluate(self) -> None:
         options = {"comparison": self._comparison.value, "form": self._form.value, "cutoff": self._cutoff.value}
-        self._context.then(self._logic.study.icc(self._folder.require(), **options), self._show)
+        folder = self._folder.require()
+        self._context.write(lambda replace: self._logic.study.icc(folder, **options, replace=replace), self._show)
 
-    def _show(self, summary: dict[str, Any]) -> None:
+    def _show(self, summary: "IccSummary") -> None:
         rows = [
             (
                 one["feature"].replace("original_", ""),

@@ -1,7 +1,6 @@
 """The Images step: which volume is which sequence, and which segmentation holds the lesions."""
 
 from functools import partial
-from typing import Any
 
 import qt
 
@@ -9,15 +8,15 @@ from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import MUTED, WARNING, column, form, label, row, section
 from RadReceptorLib.scene.nodes import volumes
-from RadReceptorLib.scene.nodes.origin import are_mixed
 from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.reading.frame_labels import parse_numbers
-from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
+from RadReceptorLogic.imaging.reading.survey import ListedSeries
+from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 
-LABEL_FIELDS: dict[SequenceName, tuple[str, str]] = {
-    "DCE": ("Times, s", "unknown; e.g. 0 90 180"),
-    "DWI": ("b-values", "unknown; e.g. 0 800"),
+LABEL_FIELDS = {
+    "times": ("Times, s", "unknown; e.g. 0 90 180"),
+    "b-values": ("b-values", "unknown; e.g. 0 800"),
 }
 UNDECIDED = "Choose the segmentation that holds the lesions, or outline them yourself."
 
@@ -33,11 +32,15 @@ class ImagesStep:
         opening = row(
             context.button("openFolder", "Open study…", self._open_folder, "A DICOM folder, or a folder of images"),
             context.button("openFiles", "Open files…", self._open_files, "Images, masks, or both"),
-            context.button("openPhantom", "Demo", self._logic.open.phantom, "Generate a synthetic study"),
+            context.button("openPhantom", "Demo", self._open_phantom, "Generate a synthetic study"),
         )
         guess = context.button("guess", "Guess from names", self._logic.images.guess)
+        self._case_id = context.line_edit("exportedId", "The one shown above", self._logic.case.set_id)
+        widgets.set_tip(self._case_id, "Reports, tables and file names carry this, and never the patient's name")
+        self._id_row = form(("Case ID", self._case_id))
         self.widget = column(
             opening,
+            self._id_row,
             section("Sequences", self._sequences, row(None, guess)),
             self._series,
             section("Lesions", form(("Segmentation", self._segmentation)), self._several),
@@ -47,7 +50,9 @@ class ImagesStep:
 
     def refresh(self) -> None:
         images, lesions = self._logic.images, self._logic.lesions
-        nodes = [(node.GetName() or "", node) for node in volumes.image_nodes()]
+        nodes = [(node.GetName() or "", node) for node in images.of_this_case(volumes.image_nodes())]
+        self._id_row.setVisible(bool(images.nodes()))
+        widgets.show_in(self._case_id, images.fact("CaseID", ""))
         assigned = {sequence: (images.assigned(sequence), images.labels(sequence)) for sequence in SEQUENCES}
         self._sequences.show((nodes, assigned), lambda: self._sequence_rows(nodes))
         self._series.show(self._logic.open.series, self._series_rows)
@@ -60,23 +65,23 @@ class ImagesStep:
     def _choose(self, node: Node | None) -> None:
         lesions = self._logic.lesions
         lesions.switch_to(node)
-        for first in lesions.ids()[:1]:
-            self._context.select(first)
+        if ids := lesions.ids():
+            self._context.select(ids[0])
 
     def _sequence_rows(self, nodes: list[tuple[str, Node]]) -> qt.QWidget:
         """A row for each assigned volume, and one more where a sequence can take another."""
         images, rows = self._logic.images, []
         used = images.nodes()
-        has_spare = any(node not in used and not are_mixed([node, *used]) for _, node in nodes)
-        for sequence in ("DCE", "T2WI", "DWI", "ADC"):
-            assigned = images.assigned(sequence)
-            has_room = not assigned or (sequence in LABEL_FIELDS and has_spare)
+        has_spare = any(node not in used for _, node in nodes)
+        for sequence in by_rank():
+            assigned, labels = images.assigned(sequence), SEQUENCES[sequence].frame_labels
+            has_room = not assigned or (labels and has_spare)
             for index, node in enumerate([*assigned, None] if has_room else assigned):
                 choice = self._context.choice(f"{sequence}{index}", partial(self._assign, sequence, index))
                 choice.offer([("Add…" if index and node is None else "None", None), *nodes], node)
                 rows.append((_row_title(sequence, index, assigned), choice))
-            if assigned and sequence in LABEL_FIELDS:
-                title, placeholder = LABEL_FIELDS[sequence]
+            if assigned and labels:
+                title, placeholder = LABEL_FIELDS[labels]
                 edit = self._context.line_edit(f"{sequence}Labels", placeholder, partial(self._set_labels, sequence))
                 edit.setText(" ".join(f"{value:g}" for value in images.labels(sequence) or ()))
                 rows.append((title, edit))
@@ -116,13 +121,17 @@ class ImagesStep:
             "Series in the study", *rows, row(None, self._context.button("reload", "Load as chosen", reload))
         )
 
+    def _open_phantom(self) -> None:
+        if self._context.may_open_next():
+            self._logic.open.phantom()
+
     def _open_folder(self) -> None:
         if folder := dialogs.folder("Open a study's folder"):
-            self._logic.open.folder(folder)
+            self._context.open_folder(folder)
 
     def _open_files(self) -> None:
         if paths := dialogs.files_to_open("Open images or masks", dialogs.IMAGES):
-            self._logic.open.files(paths)
+            self._context.open_files(paths)
 
 
 def _row_title(sequence: SequenceName, index: int, assigned: list[Node]) -> str:
@@ -132,7 +141,7 @@ def _row_title(sequence: SequenceName, index: int, assigned: list[Node]) -> str:
     return f"DCE post {index}" if index else "DCE pre"
 
 
-def _described(series: dict[str, Any]) -> str:
+def _described(series: ListedSeries) -> str:
     frames = f", {series['frames']} frames" if series["frames"] > 1 else ""
     size = " × ".join(map(str, series["size"]))
     return f"{series['description'] or 'Unnamed'}: {series['plane_name']}, {size}{frames}. {series['problem'] or ''}"

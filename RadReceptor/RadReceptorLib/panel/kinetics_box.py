@@ -1,11 +1,14 @@
 """The lesion's enhancement: maps over the views, and its time-intensity curve."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import MUTED, column, label, row, section
+
+if TYPE_CHECKING:
+    from RadReceptorLogic.jobs.maps import PlottedCurve
 
 MAPS = {"No map": None, "Subtraction": "subtraction", "Percent enhancement": "enhancement", "SER (washout)": "ser"}
 
@@ -16,7 +19,7 @@ class KineticsBox:
         self._map = context.choice("enhancementMap", self._show_map).offer(MAPS.items())
         self._caption = label("", MUTED)
         self._plot = widgets.Slot()
-        self._curve: tuple[Any, dict[str, Any]] | None = None
+        self._curve: tuple[Any, PlottedCurve] | None = None
         controls = row(self._map, context.button("curve", "Plot the curve", self._measure))
         self.widget = section("Kinetics", controls, self._caption, self._plot)
 
@@ -42,12 +45,12 @@ class KineticsBox:
         job = self._logic.maps.curve(self._context.require_lesion())
         self._context.then(job, partial(self._measured, self._subject()))
 
-    def _measured(self, subject: Any, curve: dict[str, Any]) -> None:
+    def _measured(self, subject: Any, curve: "PlottedCurve") -> None:
         self._curve = subject, curve
         self.refresh()
 
 
-def _curve_widget(curve: dict[str, Any]) -> Any:
+def _curve_widget(curve: "PlottedCurve") -> Any:
     ftv = [f"Functional tumour volume: {curve['ftv']['volume_ml']:.1f} mL."] if curve["ftv"] else []
     text = " ".join([f"{curve['text']}.", *ftv, *curve["notes"]])
     return column(widgets.picture("curvePlot", curve["png"]), widgets.named(label(text), "curveText"))

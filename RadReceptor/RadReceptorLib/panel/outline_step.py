@@ -11,7 +11,7 @@ import SimpleITK as sitk
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import MUTED, column, form, label, row, section
-from RadReceptorLib.scene.console.lesions import KIND_NAMES
+from RadReceptorLib.scene.case.lesions import KIND_NAMES
 from RadReceptorLib.scene.display import views
 from RadReceptorLib.scene.nodes import segments
 from RadReceptorLib.scene.nodes.volumes import Node
@@ -161,13 +161,16 @@ class OutlineStep:
 
     def _remove(self) -> None:
         lesion = self._logic.lesions.lesion(self._context.require_lesion())
-        if segments.is_empty(lesion.outline) or dialogs.confirm(f"Remove {lesion.name} and its outlines?"):
+        question = dialogs.Question(f"Remove {lesion.name} with its outlines and entries?", "Remove")
+        if segments.is_empty(lesion.outline) or dialogs.confirm(question):
             self._logic.lesions.remove(lesion.id)
 
     def _save(self) -> None:
         self._context.require_lesion()
-        if path := dialogs.file_to_save("Save the outlines", "mask.seg.nrrd"):
-            self._context.then(self._logic.export.outlines(path), lambda _: self._context.say("Outlines saved."))
+        if path := dialogs.file_to_save("Save the outlines", self._logic.case.identity.file_name("mask.seg.nrrd")):
+            self._context.write(
+                partial(self._logic.export.outlines, path), lambda _: self._context.say("Outlines saved.")
+            )
 
     def _carry(self) -> None:
         job = self._logic.outlining.carry(self._context.require_lesion(), self._register.isChecked())
@@ -178,8 +181,8 @@ class OutlineStep:
             self._logic.readings.finish()
         else:
             self._logic.readings.start(self._reader.property("text"))
-            for first in self._logic.lesions.ids()[:1]:
-                self._context.select(first, jump=False)
+            if ids := self._logic.lesions.ids():
+                self._context.select(ids[0], jump=False)
 
 
 def _size(outline: sitk.Image) -> str:

@@ -1,12 +1,14 @@
 """The whole panel: the steps as tabs, and below them the one button that leads on."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import qt
 
-from RadReceptorLib.background.queue import Job
+from RadReceptorLib.background.queue import Job, JobQueue
 from RadReceptorLib.panel import widgets
+from RadReceptorLib.panel.case_bar import CaseBar
 from RadReceptorLib.panel.check_step import CheckStep
 from RadReceptorLib.panel.context import Context, Editor
 from RadReceptorLib.panel.images_step import ImagesStep
@@ -28,9 +30,9 @@ PROGRESS_STEPS = 1000
 
 
 class Panel:
-    def __init__(self, logic: Logic, editor: Editor) -> None:
+    def __init__(self, logic: Logic, editor: Editor, save_scene: Callable[[], bool]) -> None:
         self._logic = logic
-        context = self.context = Context(logic, editor)
+        context = self.context = Context(logic, editor, save_scene)
         self._outline, self._predict = OutlineStep(context), PredictStep(context)
         self._steps: list[Any] = [
             ImagesStep(context),
@@ -45,6 +47,7 @@ class Panel:
         self._tabs.setMinimumHeight(360)
         self._active = True
 
+        self._case_bar = CaseBar(context)
         self._banner = widgets.named(label("", HEADING + WARNING), "banner")
         self._shown = context.choice("shown", lambda shown: logic.lesions.show(*shown) if shown else None)
         self._show_row = row(label("Show", wrap=False), self._shown)
@@ -59,13 +62,23 @@ class Panel:
         research = label("For research only. Not a medical device.", MUTED)
         research.setAlignment(qt.Qt.AlignCenter)
         self.widget = column(
-            self._banner, self._show_row, self._tabs, self._message, self._progress, self._next, research
+            self._case_bar.widget,
+            self._banner,
+            self._show_row,
+            self._tabs,
+            self._message,
+            self._progress,
+            self._next,
+            research,
         )
 
         self._connections: list[tuple[Any, Any]] = [
             (logic.changed, self.refresh),
-            (logic.closing, self._outline.leave),
-            (logic.closing, context.picker.cancel),
+            (logic.state.leaving, self._outline.leave),
+            (logic.state.leaving, context.picker.cancel),
+            (logic.state.leaving, self._drop_typing),
+            (logic.open.noted, context.say),
+            (logic.drafts.failed, context.fail),
             (context.said, self._say),
             (context.picker.changed, logic.state.changed.emit),
         ]
@@ -98,6 +111,7 @@ class Panel:
             self._outline.leave()
         if not self._active:
             return
+        self._case_bar.refresh()
         widgets.show_text(self._banner, self._banner_text())
         options = [
             (node.GetName() or "", (name, node)) for name in images.sequences() for node in images.assigned(name)
@@ -108,6 +122,11 @@ class Panel:
         self._next.setText(self._next_action()[0])
         self._show_progress()
         step.refresh()
+
+    def _drop_typing(self) -> None:
+        """What was being typed for one case is never entered for the next."""
+        for edit in self.widget.findChildren(qt.QLineEdit):
+            edit.setModified(False)
 
     def _banner_text(self) -> str:
         logic = self._logic
@@ -139,7 +158,7 @@ class Panel:
         self.show_step(title)
         action()
 
-    def predict(self) -> Job[Any]:
+    def predict(self) -> Job[CaseResult]:
         self._logic.snapshots.case()  # what is missing is reported on the step where it can be put right
         self.show_step("Predict")
         self._logic.maps.hide()
@@ -156,12 +175,14 @@ class Panel:
         told = [one["id"] for one in result["lesions"] if any(p["status"] != "withheld" for p in one["predictions"])]
         self.context.select(told[0] if told and at_hand not in told else at_hand)
 
-    def _loud_jobs(self) -> list[tuple[Any, Job[Any]]]:
+    def _loud_jobs(self) -> list[tuple[JobQueue, Job[Any]]]:
         queues = (self._logic.jobs, self._logic.study_jobs)
         return [(queue, job) for queue in queues for job in queue.jobs if not job.quiet]
 
     def _show_progress(self) -> None:
         jobs = self._loud_jobs()
+        for widget in (self._tabs, self._next):  # A click meant for this case must not land on the next.
+            widget.setEnabled(not self._logic.open.is_busy)
         self._progress.setVisible(bool(jobs))
         if jobs:
             job = jobs[0][1]
@@ -170,7 +191,8 @@ class Panel:
             self._bar.setValue(round(job.share * PROGRESS_STEPS))
 
     def _cancel(self) -> None:
-        for queue, job in self._loud_jobs()[:1]:
+        if jobs := self._loud_jobs():
+            queue, job = jobs[0]
             queue.cancel(job)
             self.context.say("Cancelled.")
 

@@ -8,7 +8,7 @@ import qt
 from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import form, section
-from RadReceptorLib.scene.console.entries import BIOPSY_TARGETS
+from RadReceptorLib.scene.case.entries import BIOPSY_TARGETS
 from RadReceptorLogic.features.clinical_form import FORM, FormField
 
 RECEPTOR = (("Unknown", None), ("Positive", True), ("Negative", False))

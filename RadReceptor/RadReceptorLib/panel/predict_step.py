@@ -1,10 +1,12 @@
 """The Predict step: the models, their cards, what drives them, and export."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 import qt
 
+from RadReceptorLib.background.queue import Job
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.card import card
 from RadReceptorLib.panel.context import Context
@@ -14,7 +16,7 @@ from RadReceptorLogic.features.names import DEFAULT_FEATURES
 from RadReceptorLogic.models.prediction.result import CaseResult, LesionResult
 from RadReceptorLogic.resources import shipped
 
-STALE = "The outline, the images or the entries have changed, so the results no longer hold. Press Predict."
+STALE = "The outline, the images, the entries or a model have changed, so the results no longer hold. Press Predict."
 OTHER_MODELS = "These results are of the former choice of models and protocol. Press Predict."
 PREVIEW = "Preview. Press Predict to check its stability and record it."
 
@@ -89,13 +91,17 @@ class PredictStep:
             return "Predictions are hidden until the blinded reading is finished."
         if result is None:
             return STALE if self._logic.predictions.is_stale else "Press Predict to apply the ticked models."
-        notes = [PREVIEW] if result["preview"] else [OTHER_MODELS] * self._logic.predictions.was_asked_otherwise
-        return "\n".join(notes + result["problems"])
+        notes = list(result["problems"])
+        if result["preview"]:
+            notes.insert(0, PREVIEW)
+        elif self._logic.predictions.was_asked_otherwise:
+            notes.insert(0, OTHER_MODELS)
+        return "\n".join(notes)
 
     def _model_boxes(self) -> qt.QWidget:
         boxes, ticked = [], self._logic.models.ticked()
         for index, model in enumerate(self._logic.models.offered()):
-            text, tip = model.get("title") or "Unreadable model", model.get("problem") or model.get("card", "")
+            text, tip = model["title"], model.get("problem") or model.get("card", "")
             box = self._context.check_box(f"model{index}", text, partial(self._tick, model["name"]), tip)
             box.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
             box.setChecked(model["name"] in ticked)
@@ -135,22 +141,22 @@ class PredictStep:
         self._logic.maps.texture(self._context.require_lesion(), self._sequence.value, self._feature.value)
 
     def _report(self) -> None:
-        if path := dialogs.file_to_save("Save the report", "report.html"):
-            self._announce(self._logic.export.report(path, self._logic.shown_model()), "Report saved.")
+        if path := dialogs.file_to_save("Save the report", self._logic.case.identity.file_name("report.html")):
+            self._export(partial(self._logic.export.report, path, self._logic.shown_model()), "Report saved.")
 
     def _features(self) -> None:
-        if path := dialogs.file_to_save("Save the features", "features.csv"):
-            self._announce(self._logic.export.features(path), "Features saved.")
+        if path := dialogs.file_to_save("Save the features", self._logic.case.identity.file_name("features.csv")):
+            self._export(partial(self._logic.export.features, path), "Features saved.")
 
     def _dicom(self) -> None:
-        study = (
-            self._logic.open.source if self._logic.open.series else dialogs.folder("Where is the source DICOM study?")
-        )
+        identity = self._logic.case.identity
+        is_known = identity.examination and identity.folder and Path(identity.folder).is_dir()
+        study = identity.folder if is_known else dialogs.folder("Where is the source DICOM study?")
         if study and (folder := dialogs.folder("Choose a folder for the DICOM files")):
-            self._announce(self._logic.export.dicom(folder, study), "DICOM files saved.")
+            self._export(partial(self._logic.export.dicom, folder, study), "DICOM files saved.")
 
-    def _announce(self, job: Any, text: str) -> None:
-        self._context.then(job, lambda _: self._context.say(text))
+    def _export(self, start: Callable[[bool], Job[None]], done: str) -> None:
+        self._context.write(start, lambda _: self._context.say(done))
 
 
 def _lesion_heading(lesion: LesionResult) -> list[qt.QLabel]:

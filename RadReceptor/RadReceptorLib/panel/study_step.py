@@ -4,7 +4,7 @@ import itertools
 import re
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import qt
 
@@ -15,6 +15,9 @@ from RadReceptorLib.panel.path_field import PathField
 from RadReceptorLib.panel.widgets import MUTED, column, fold, form, label, row, section
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.resources import shipped
+
+if TYPE_CHECKING:
+    from RadReceptorLogic.jobs.batch import BatchSummary
 
 LISTED_FAILURES = 5
 PERTURBATIONS = 5
@@ -92,7 +95,8 @@ class StudyStep:
 
     def _extract(self) -> None:
         kinetics = self._kinetics.isChecked()
-        job = self._logic.study.batch(
+        batch = partial(
+            self._logic.study.batch,
             self._cases.require(),
             self._out.require(),
             protocol=self._protocol.value,
@@ -100,9 +104,9 @@ class StudyStep:
             clinical=kinetics,
             perturbations=PERTURBATIONS if self._perturbed.isChecked() else 0,
         )
-        self._context.then(job, self._show_extraction)
+        self._context.write(lambda replace: batch(replace=replace), self._show_extraction)
 
-    def _show_extraction(self, summary: dict[str, Any]) -> None:
+    def _show_extraction(self, summary: "BatchSummary") -> None:
         failures = [f"{one['case']}: {one['reason']}" for one in summary["failed"][:LISTED_FAILURES]]
         widgets.show_text(self._extracted, "\n".join([summary["text"], *failures]))
         self._table.set(summary["table"])
@@ -135,7 +139,7 @@ class StudyStep:
         """A path in the results' folder, or beside the table, that replaces nothing."""
         folder = Path(self._out.path) if self._out.path else Path(self._table.require()).parent
         stem = re.sub(r"\W+", "-", "-".join(words))
-        names = (f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in itertools.count(1))
+        names = itertools.chain([f"{stem}{suffix}"], (f"{stem}-{number}{suffix}" for number in itertools.count(2)))
         return next(folder / name for name in names if not (folder / name).exists())
 
     def _train(self) -> None:

@@ -7,9 +7,9 @@ import sys
 from importlib.util import find_spec
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import replacing
 from RadReceptorLogic.imaging.case import Case
-from RadReceptorLogic.worker.wire import with_volumes
+from RadReceptorLogic.imaging.reading.survey import Survey
+from RadReceptorLogic.outputs import require_free, writing
 
 LINUX_LIBRARIES = {
     "libGL.so.1": "libgl1",
@@ -62,8 +62,11 @@ def _loads(library: str) -> bool:
     return True
 
 
-def show(case: Case | None, folder: str | None = None, predict: bool = False, screenshot: str | None = None) -> None:
+def show(
+    case: Case | Survey | None, predict: bool = False, screenshot: str | None = None, replace: bool = False
+) -> None:
     """Run the viewer until it is closed. With `screenshot`, save a picture of it instead."""
+    require_free([screenshot] if screenshot else [], replace)
     prepare(on_screen=screenshot is None)
 
     from PySide6 import QtWidgets
@@ -77,15 +80,14 @@ def show(case: Case | None, folder: str | None = None, predict: bool = False, sc
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             window.logic.warm_up()
         if case is not None:
-            window.logic.open.case(with_volumes(case), folder).result()
-            window.mark_saved()
+            window.logic.open.case(case).result()
         if predict:
             job = window.panel.predict()
             if screenshot is not None:
                 job.result()
         if screenshot is not None:
-            with replacing(screenshot) as scratch:
-                window.screenshot(scratch)
+            with writing(replace) as outputs:
+                outputs.data(screenshot, window.screenshot())
         elif window.isVisible():  # it may have been closed while the case was opening
             QtWidgets.QApplication.exec()
     finally:

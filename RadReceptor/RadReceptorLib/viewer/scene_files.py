@@ -5,28 +5,54 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import unquote
+from xml.etree import ElementTree
 
+import SimpleITK as sitk
 import slicer
 
-from RadReceptorLib.scene.nodes import segments, volumes
-from RadReceptorLib.scene.nodes.fingerprint import outline_digest
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import replacing
+from RadReceptorLogic.outputs import NOT_WHOLE, require_free, writing
 from RadReceptorLogic.worker.wire import FOLDER_PREFIX
 
 
 @contextmanager
-def _private_cache() -> Iterator[None]:
+def _private_cache() -> Iterator[Path]:
     """Slicer packs and unpacks a bundle in its cache. After a crash, a later start removes this one."""
     with tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX) as folder:
         slicer.mrmlScene.GetCacheManager().SetRemoteCacheDirectory(folder)
-        yield
+        yield Path(folder)
 
 
-def save_scene(path: Path) -> None:
-    with _private_cache(), replacing(path, holds_images=True) as scratch:
-        if not slicer.mrmlScene.WriteToMRB(str(scratch)) or not zipfile.is_zipfile(scratch):
-            raise InputError("The scene could not be saved. Check the folder's rights and free space.")
+def save_scene(path: Path, replace: bool = False) -> None:
+    """Write the scene whole, or leave the file as it was."""
+
+    def write(scratch: Path) -> None:
+        with _private_cache():
+            if not slicer.mrmlScene.WriteToMRB(str(scratch)):
+                raise InputError(NOT_WHOLE)
+
+    require_free([path], replace)
+    with writing(replace) as outputs:
+        outputs.file(path, write, _is_whole)
+
+
+def _is_whole(bundle: Path) -> bool:
+    """Read back every file that the scene lists, because Slicer reports success when the disk fills up under it."""
+    try:
+        with zipfile.ZipFile(bundle) as archive, _private_cache() as folder:
+            (scene,) = (name for name in archive.namelist() if name.endswith(".mrml"))
+            for node in ElementTree.fromstring(archive.read(scene)):
+                if node.tag.endswith("Storage") and (name := node.get("fileName")):
+                    file = Path(archive.extract(f"{scene.rpartition('/')[0]}/{unquote(name)}", folder))
+                    if file.suffix == ".nrrd":
+                        sitk.ReadImage(str(file))
+                    elif not file.stat().st_size:
+                        return False
+                    file.unlink()
+    except (zipfile.BadZipFile, ElementTree.ParseError, KeyError, RuntimeError, ValueError):
+        return False
+    return True
 
 
 def open_scene(path: Path) -> None:
@@ -38,14 +64,3 @@ def open_scene(path: Path) -> None:
         is_whole = slicer.mrmlScene.ReadFromMRB(str(path), False)
     if not is_whole:
         raise InputError("The scene could be read only in part. Open it in desktop Slicer.")
-
-
-def outline_state() -> list[tuple[list[str], object]]:
-    """Every segmentation's outlines and reviews, to tell whether there is unsaved work."""
-    return [
-        (
-            [outline_digest(segments.read_outline(node, one)) for one in segments.segment_ids(node)],
-            volumes.read_attribute(node, "Reviews"),
-        )
-        for node in volumes.nodes_of("vtkMRMLSegmentationNode")
-    ]

@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-import slicer
 from PySide6 import QtCore, QtGui, QtWidgets
 
 from RadReceptorLib.panel import dialogs, widgets
@@ -14,7 +13,6 @@ from RadReceptorLib.viewer import scene_files
 from RadReceptorLib.viewer.brush import Brush
 from RadReceptorLib.viewer.render_view import RenderView
 from RadReceptorLib.viewer.views import SliceView, ThreeDView
-from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.resources import resource
 
 PANEL_WIDTH = 410
@@ -31,8 +29,7 @@ class Window(QtWidgets.QMainWindow):
         self.three_d = ThreeDView()
         self._views: list[RenderView] = [*self.slices, self.three_d]
         self.logic = Logic()
-        self.panel = Panel(self.logic, Brush(self.slices))
-        self._saved = self._work()
+        self.panel = Panel(self.logic, Brush(self.slices), self._save_scene)
 
         views = QtWidgets.QWidget()
         grid = QtWidgets.QGridLayout(views)
@@ -54,7 +51,7 @@ class Window(QtWidgets.QMainWindow):
         for text, keys, action in (
             ("&Open scene…", "Ctrl+O", self._open_scene),
             ("&Save scene…", "Ctrl+S", self._save_scene),
-            ("&Close case", "Ctrl+W", self._close_scene),
+            ("&Close case", "Ctrl+W", self._close_case),
             ("&Quit", "Ctrl+Q", self.close),
         ):
             menu.addAction(text, QtGui.QKeySequence(keys), self.panel.context.guarded(action))
@@ -62,25 +59,20 @@ class Window(QtWidgets.QMainWindow):
         self.menuBar().setCornerWidget(self._hint)
         self.resize(1340, 740)
 
-    def screenshot(self, path: Path) -> None:
-        """Save a picture of the window once it has come to rest."""
+    def screenshot(self) -> bytes:
+        """Return a PNG of the window once it has come to rest."""
         loop = QtCore.QEventLoop()
         QtCore.QTimer.singleShot(SURFACE_DELAY_MS + 100, loop.quit)
         loop.exec()
         for view in self._views:
             view.pixels()
-        if not self.grab().save(str(path), "PNG"):
-            raise InputError("The picture could not be saved. Check the folder's rights and free space.")
+        picture = QtCore.QBuffer()
+        self.grab().save(picture, "PNG")
+        return bytes(picture.data().data())
 
     def mark_saved(self) -> None:
-        self._saved = self._work()
-
-    def _work(self) -> object:
-        """What would be lost if the scene were closed without saving: outlines and their reviews."""
-        return scene_files.outline_state()
-
-    def _may_discard(self) -> bool:
-        return not self._work() or self._work() == self._saved or dialogs.confirm("Discard the unsaved outlines?")
+        """Close without a question until something changes."""
+        self.logic.drafts.mark_saved()
 
     def _enlarge(self, view: RenderView) -> None:
         show_all = not all(other.isVisible() for other in self._views)
@@ -88,26 +80,36 @@ class Window(QtWidgets.QMainWindow):
             other.setVisible(show_all or other is view)
 
     def _open_scene(self) -> None:
-        if self._may_discard() and (path := dialogs.file_to_open("Open a scene", "Slicer scenes (*.mrb)")):
+        path = dialogs.file_to_open("Open a scene", "Slicer scenes (*.mrb)")
+        if path and self.panel.context.may_close_case():
             scene_files.open_scene(Path(path))
-            self.mark_saved()
 
-    def _save_scene(self) -> None:
-        if path := dialogs.file_to_save("Save the scene", "case.mrb"):
-            scene_files.save_scene(Path(path))
-            self.mark_saved()
-            self.panel.context.say("Scene saved.")
+    def _save_scene(self) -> bool:
+        """Ask where to save the scene, and tell whether it was saved."""
+        path = dialogs.file_to_save("Save the scene", self.logic.case.identity.file_name("scene.mrb"))
+        exists = Path(path).exists()
+        if not path or (exists and not dialogs.confirm(dialogs.REPLACE)):
+            return False
+        scene_files.save_scene(Path(path), replace=exists)
+        self.mark_saved()
+        self.panel.context.say("Scene saved.")
+        return True
 
-    def _close_scene(self) -> None:
-        if self._may_discard():
-            slicer.mrmlScene.Clear(0)
+    def _close_case(self) -> None:
+        if self.panel.context.may_close_case():
+            self.logic.case.close()
 
     def dragEnterEvent(self, event: QtGui.QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
     def dropEvent(self, event: QtGui.QDropEvent) -> None:
-        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        self.logic.open.folder(paths[0]) if paths[0].is_dir() else self.logic.open.files(paths)
+        paths, context = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()], self.panel.context
+        if Path(paths[0]).is_dir():
+            context.guarded(partial(context.open_folder, paths[0]))()
+        else:
+            context.open_files(paths)
 
     def closeEvent(self, event: QtCore.QEvent) -> None:
-        event.setAccepted(self._may_discard())
+        """Stay open unless the work is saved or discarded, so also if saving it fails."""
+        event.ignore()
+        self.panel.context.guarded(lambda: event.setAccepted(self.panel.context.may_close_case()))()

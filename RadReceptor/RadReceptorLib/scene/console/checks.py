@@ -1,12 +1,12 @@
 """Checking outlines: automatic findings, agreement between readings, and their consensus."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from RadReceptorLib.background.queue import Job, JobQueue, Request, Steps
-from RadReceptorLib.scene.console.lesions import Lesions
-from RadReceptorLib.scene.console.readings import Readings
-from RadReceptorLib.scene.console.snapshot import Snapshots
+from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
+from RadReceptorLib.scene.case.lesions import Lesions
+from RadReceptorLib.scene.case.readings import Readings
+from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.display import views
 from RadReceptorLib.scene.display.derived import DerivedNodes
 from RadReceptorLib.scene.nodes import segments
@@ -15,11 +15,24 @@ from RadReceptorLib.scene.nodes.volumes import Node, write_attribute
 from RadReceptorLib.signal import Signal
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.models.prediction.result import Finding
+from RadReceptorLogic.worker import tasks
+
+if TYPE_CHECKING:
+    from RadReceptorLogic.jobs.checking import ReaderPair
 
 AGREEMENT_COLOURS = {"All readers": (0.34, 0.71, 0.91), "Only some": (0.9, 0.62, 0.0)}
 
 
+@dataclass
+class _Disagreement:
+    """The views show where the readings of the case with this digest disagree."""
+
+    digest: str | None = None
+
+
 class Checks:
+    """Findings and comparisons hold only while the outlines that they were made from do."""
+
     def __init__(
         self, state: State, lesions: Lesions, readings: Readings, snapshots: Snapshots, jobs: JobQueue
     ) -> None:
@@ -27,31 +40,25 @@ class Checks:
         self._state, self._lesions, self._readings = state, lesions, readings
         self._snapshots, self._jobs = snapshots, jobs
         self._nodes = DerivedNodes()
-        self._disagreement_of: str | None = None
 
     def findings(self, lesion_id: str) -> Job[list[Finding]]:
         """What is doubtful about a lesion's outlines; an empty list if nothing is."""
         return self._jobs.submit("Checking the outline", self._findings(lesion_id), supersede=True, quiet=True)
 
     def _findings(self, lesion_id: str) -> Steps[list[Finding]]:
-        case, _ = yield from self._snapshots.take()
-        minimum = self._state.settings.minimum_voxels
-        return (
-            yield Request(
-                "outlines.findings", case=case, lesion=self._lesions.lesion(lesion_id), minimum_voxels=minimum
-            )
-        )
+        case, lesion, _ = yield from self._snapshots.take_lesion(lesion_id)
+        return (yield from call(tasks.findings, case, lesion, self._state.settings.minimum_voxels))
 
-    def compare(self, lesion_id: str) -> Job[list[dict[str, Any]]]:
+    def compare(self, lesion_id: str) -> Job[list["ReaderPair"]]:
         """Dice and surface distances for each pair of readings. The views show where they disagree."""
         return self._jobs.submit("Comparing readings", self._compare(lesion_id))
 
-    def _compare(self, lesion_id: str) -> Steps[list[dict[str, Any]]]:
+    def _compare(self, lesion_id: str) -> Steps[list["ReaderPair"]]:
         self._readings.require_unblinded()
-        _, digest = yield from self._snapshots.take()
-        found = self._readings.of_lesion(lesion_id)
+        _, _, digest = yield from self._snapshots.take_lesion(lesion_id)
+        found = self._readings.by_lesion()[lesion_id]
         names, outlines = [self._readings.title(node) for node, _ in found], [lesion.outline for _, lesion in found]
-        pairs, parts = yield Request("outlines.compare", outlines=outlines, names=names)
+        pairs, parts = yield from call(tasks.compare, outlines, names)
         self._snapshots.require_unchanged(digest)
         self._state.store("comparison", {"digest": digest, "lesion": lesion_id, "pairs": pairs})
         self.hide_disagreement()
@@ -60,11 +67,11 @@ class Checks:
             segments.add_display_segment(node, name, part, colour)
         node.GetDisplayNode().SetVisibility2DOutline(False)
         self._nodes.show_key("Outlined by", AGREEMENT_COLOURS, views.slice_nodes())
-        self._disagreement_of = digest
+        self._state.of_case(_Disagreement).digest = digest
         self.changed.emit()
         return pairs
 
-    def comparison(self, lesion_id: str) -> list[dict[str, Any]]:
+    def comparison(self, lesion_id: str) -> list["ReaderPair"]:
         """The lesion's last comparison, if no reading has changed since."""
         stored = self._state.value("comparison")
         holds = stored and not self._readings.blinded and stored["lesion"] == lesion_id
@@ -72,16 +79,18 @@ class Checks:
 
     @property
     def shows_disagreement(self) -> bool:
-        return self._disagreement_of is not None
+        return self._state.of_case(_Disagreement).digest is not None
 
     def hide_disagreement(self) -> None:
         if self.shows_disagreement:
-            self._disagreement_of = None
+            self._state.of_case(_Disagreement).digest = None
             self._nodes.remove()
             self.changed.emit()
 
     def drop_stale(self) -> None:
-        if self.shows_disagreement and (self._readings.blinded or self._disagreement_of != self._snapshots.digest()):
+        """Stop showing a disagreement that is no longer true, or that a blinded reader must not see."""
+        shown = self._state.of_case(_Disagreement).digest
+        if shown is not None and (self._readings.blinded or shown != self._snapshots.digest()):
             self.hide_disagreement()
 
     def consensus(self, method: str = "majority") -> Job[Node]:
@@ -90,14 +99,14 @@ class Checks:
 
     def _consensus(self, method: str) -> Steps[Node]:
         self._readings.require_unblinded()
-        case, digest = yield from self._snapshots.take()
-        readings = {one.id: [read.outline for _, read in self._readings.of_lesion(one.id)] for one in case.lesions}
+        _, digest = yield from self._snapshots.take()
+        readings = {key: [read.outline for _, read in found] for key, found in self._readings.by_lesion().items()}
         if all(len(outlines) < 2 for outlines in readings.values()):
             raise InputError("A consensus needs two readings of a lesion. Start another reading under Outline.")
         merged = []
-        for lesion in case.lesions:
+        for lesion in map(self._lesions.lesion, readings):
             if len(readings[lesion.id]) > 1:
-                outline = yield Request("outlines.consensus_outline", outlines=readings[lesion.id], method=method)
+                outline = yield from call(tasks.consensus_outline, readings[lesion.id], method)
                 lesion = replace(lesion, outline=outline, own_outlines={})
             merged.append(lesion)
         self._snapshots.require_unchanged(digest)

@@ -1,49 +1,55 @@
-"""Writing the recorded result to files."""
+"""Writing the recorded result and the outlines to files. None replaces a file unless `replace` says so."""
 
-from typing import Any
-
-from RadReceptorLib.background.queue import Job, JobQueue, Request, Steps
-from RadReceptorLib.scene.console.opening import Opening
+from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
+from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.console.predictions import Predictions
-from RadReceptorLib.scene.console.snapshot import Snapshots
-from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.worker import tasks
 
 
 class Export:
-    def __init__(self, opening: Opening, predictions: Predictions, snapshots: Snapshots, jobs: JobQueue) -> None:
-        self._opening, self._predictions, self._snapshots, self._jobs = opening, predictions, snapshots, jobs
+    """Each export is of the current case, and is refused if the result no longer holds."""
 
-    def features(self, path: PathLike) -> Job[None]:
-        """All features as CSV, a row a lesion."""
-        return self._jobs.submit("Saving features", self._features(path))
+    def __init__(self, predictions: Predictions, snapshots: Snapshots, jobs: JobQueue) -> None:
+        self._predictions, self._snapshots, self._jobs = predictions, snapshots, jobs
 
-    def report(self, path: PathLike, shown_model: str | None = None) -> Job[None]:
-        """The one-page case report, as HTML. `shown_model` colours its pictures."""
-        return self._jobs.submit(
-            "Writing the report", self._with_result("exporting.write_case_report", path=path, shown_model=shown_model)
-        )
+    def features(self, path: PathLike, replace: bool = False) -> Job[None]:
+        """Write all features as CSV, with a row for each lesion."""
+        return self._jobs.submit("Saving features", self._write(replace, features=path))
 
-    def dicom(self, folder: PathLike, study: PathLike | None = None) -> Job[None]:
-        """A DICOM SEG and a structured report. `study` is the source folder, if RadReceptor did not open it."""
-        source = study or self._opening.source
-        if source is None:
-            raise InputError("DICOM export refers to the source series. Give the folder of the DICOM study.")
-        return self._jobs.submit(
-            "Writing DICOM", self._with_result("exporting.write_dicom", folder=folder, study=source)
-        )
+    def report(self, path: PathLike, shown_model: str | None = None, replace: bool = False) -> Job[None]:
+        """Write the case report as HTML. `shown_model` colours its pictures."""
+        return self._jobs.submit("Writing the report", self._write(replace, report=path, shown_model=shown_model))
 
-    def outlines(self, path: PathLike) -> Job[None]:
-        """The chosen segmentation as a .seg.nrrd file."""
-        return self._jobs.submit("Saving outlines", self._outlines(path))
+    def dicom(self, folder: PathLike, study: PathLike | None = None, replace: bool = False) -> Job[None]:
+        """Write a DICOM SEG and a structured report. `study` is the source's folder, if that is not where it was."""
+        return self._jobs.submit("Writing DICOM", self._write(replace, dicom=folder, study=study))
 
-    def _outlines(self, path: PathLike) -> Steps[None]:
-        case = self._snapshots.case()
-        yield Request("outlines.save", case=case, path=path)
+    def outlines(self, path: PathLike, replace: bool = False) -> Job[None]:
+        """Write the chosen segmentation as a .seg.nrrd file, with each sequence's own outlines beside it."""
+        return self._jobs.submit("Saving outlines", self._outlines(path, replace))
 
-    def _features(self, path: PathLike) -> Steps[None]:
-        yield Request("predicting.write_features", result=self._predictions.require_recorded(), path=path)
+    def _outlines(self, path: PathLike, replace: bool) -> Steps[None]:
+        yield from call(tasks.export_case, self._snapshots.case(), None, outlines=path, replace=replace)
 
-    def _with_result(self, task: str, **arguments: Any) -> Steps[None]:
+    def _write(
+        self,
+        replace: bool,
+        features: PathLike | None = None,
+        report: PathLike | None = None,
+        dicom: PathLike | None = None,
+        study: PathLike | None = None,
+        shown_model: str | None = None,
+    ) -> Steps[None]:
         case, _ = yield from self._snapshots.take()
-        yield Request(task, case=case, result=self._predictions.require_recorded(), **arguments)
+        yield from call(
+            tasks.export_case,
+            case,
+            self._predictions.require_recorded(),
+            features=features,
+            report=report,
+            dicom=dicom,
+            study=study,
+            shown_model=shown_model,
+            replace=replace,
+        )

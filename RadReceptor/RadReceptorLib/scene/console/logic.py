@@ -1,75 +1,96 @@
 """The console API: everything that the panel does, on nodes. Long work returns a `Job`; `.result()` waits for it."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import slicer
 
 from RadReceptorLib.background.installing import installation
-from RadReceptorLib.background.queue import Job, JobQueue, Request, Steps
+from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
 from RadReceptorLib.background.timers import single_shot_timer
-from RadReceptorLib.background.worker import Interpreter
+from RadReceptorLib.background.worker import Interpreter, data_folder
+from RadReceptorLib.scene.case.current import CurrentCase
+from RadReceptorLib.scene.case.drafts import Drafts
+from RadReceptorLib.scene.case.entries import Entries
+from RadReceptorLib.scene.case.images import Images
+from RadReceptorLib.scene.case.lesions import Lesions
+from RadReceptorLib.scene.case.readings import Readings
+from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.console.checks import Checks
-from RadReceptorLib.scene.console.entries import Entries
 from RadReceptorLib.scene.console.export import Export
-from RadReceptorLib.scene.console.images import Images
-from RadReceptorLib.scene.console.lesions import Lesions
 from RadReceptorLib.scene.console.maps import Maps
 from RadReceptorLib.scene.console.models import Models
 from RadReceptorLib.scene.console.opening import Opening
 from RadReceptorLib.scene.console.outlining import Outlining
 from RadReceptorLib.scene.console.predictions import Predictions
-from RadReceptorLib.scene.console.readings import Readings
-from RadReceptorLib.scene.console.snapshot import Snapshots
 from RadReceptorLib.scene.console.study import CohortWork
-from RadReceptorLib.scene.display import views
+from RadReceptorLib.scene.display import derived, views
 from RadReceptorLib.scene.display.feature_table import FeatureTable
 from RadReceptorLib.scene.display.overlay import Overlay, Shown
-from RadReceptorLib.scene.nodes import fingerprint, segments, volumes
+from RadReceptorLib.scene.nodes import segments, volumes
+from RadReceptorLib.scene.nodes.migration import migrate_scene
 from RadReceptorLib.scene.nodes.state import SceneSettings, State
 from RadReceptorLib.scene.nodes.watcher import Watcher
 from RadReceptorLib.signal import Signal
 from RadReceptorLogic.models.prediction.appearance import shown_prediction
 from RadReceptorLogic.models.prediction.result import CaseResult
+from RadReceptorLogic.worker import tasks
+
+
+@dataclass
+class _Drawn:
+    """What the overlay and the feature table show of the current case."""
+
+    overlaid: object = None
+    tabled: CaseResult | None = None
 
 
 class Logic:
+    """The parts of the console API, and the refresh that keeps what is shown true of the scene."""
+
     def __init__(self, interpreter: Interpreter | None = None) -> None:
         self.changed = Signal()
-        self.closing = Signal()
         self.interpreter = interpreter or Interpreter()
         self.jobs = JobQueue(self.interpreter)
         self.study_jobs = JobQueue(self.interpreter)
         """Cohort work has a worker of its own, so that the open case never waits for it."""
-
         state = self.state = State()
-        self.images = Images(state)
-        self.lesions = Lesions(state, self.images)
-        self.readings = Readings(state, self.lesions)
-        self.entries = Entries(self.images, self.lesions)
-        snapshots = self.snapshots = Snapshots(self.images, self.lesions, self.readings, self.entries)
-        self.open = Opening(state, self.images, self.lesions, self.readings, self.jobs)
-        self.outlining = Outlining(self.images, self.lesions, snapshots, self.jobs)
-        self.checks = Checks(state, self.lesions, self.readings, snapshots, self.jobs)
-        self.models = Models(state, self.images, self.jobs)
-        self.predictions = Predictions(state, self.lesions, self.readings, snapshots, self.jobs)
-        self.maps = Maps(state, self.readings, snapshots, self.jobs)
-        self.export = Export(self.open, self.predictions, snapshots, self.jobs)
-        self.study = CohortWork(self.lesions, self.readings, snapshots, self.models, self.jobs, self.study_jobs)
+        images = self.images = Images(state)
+        lesions = self.lesions = Lesions(state, images)
+        readings = self.readings = Readings(state, lesions)
+        self.entries = Entries(images, lesions, readings)
+        snapshots = self.snapshots = Snapshots(images, lesions, readings, self.entries)
+        self.case = CurrentCase(state, images)
+        self.drafts = Drafts(state, images, lesions, readings, data_folder() / "drafts")
+        self.open = Opening(state, images, lesions, readings, self.case, self.drafts, self.jobs)
+        self.outlining = Outlining(state, images, lesions, snapshots, self.jobs)
+        self.checks = Checks(state, lesions, readings, snapshots, self.jobs)
+        self.models = Models(state, images, self.jobs)
+        self.predictions = Predictions(state, images, lesions, readings, snapshots, self.models, self.jobs)
+        self.maps = Maps(state, readings, snapshots, self.jobs)
+        self.export = Export(self.predictions, snapshots, self.jobs)
+        self.study = CohortWork(lesions, readings, snapshots, self.models, self.jobs, self.study_jobs)
         self.feature_table = FeatureTable()
-
         self._overlay = Overlay()
         self._is_warm = False
-        self._drawn: Any = None
-        self._tabled: CaseResult | None = None
         self._refresh_timer = single_shot_timer(self._refresh)
         self._watcher = Watcher()
         self._watcher.edited.connect(self._edited)
-        self._watcher.closing.connect(self._forget_case)
+        self._watcher.closing.connect(state.forget_case)
+        self._watcher.importing.connect(self._edited)
+        self._watcher.importing.connect(self.drafts.before_import)
+        self._watcher.imported.connect(lambda: migrate_scene(state))
+        self._watcher.imported.connect(self.drafts.after_import)
         self._watcher.slice_moved.connect(self._overlay.follow)
+        state.leaving.connect(self._leaving)
         for signal in (state.changed, self._watcher.changed, self.maps.changed, self.checks.changed):
             signal.connect(self._refresh_timer.start)
+        migrate_scene(state)
         self._refresh()
+
+    @property
+    def _drawn(self) -> _Drawn:
+        return self.state.of_case(_Drawn)
 
     def predict(self, engine: str = "auto") -> Job[CaseResult]:
         """Apply the ticked models to every lesion, show the overlay, and keep the result with the scene."""
@@ -85,6 +106,7 @@ class Logic:
 
     @property
     def settings(self) -> SceneSettings:
+        """Return the settings that are saved with the scene."""
         return self.state.settings
 
     def set(self, **settings: Any) -> None:
@@ -107,9 +129,10 @@ class Logic:
             self.study_jobs.submit("Preparing fast feature extraction", self._warm_up(), quiet=True)
 
     def _warm_up(self) -> Steps[None]:
-        yield Request("predicting.warm_up")  # compiles to disk, once ever, without holding up the case's worker
+        """Compile in the cohort's worker, which writes the kernels to disk without holding up the case's."""
+        yield from call(tasks.warm_up)
         self.study_jobs.worker.stop()
-        self.jobs.ask("Loading fast feature extraction", Request("predicting.warm_up"), quiet=True)
+        self.jobs.submit("Loading fast feature extraction", call(tasks.warm_up), quiet=True)
 
     def install_libraries(self) -> Job[None]:
         """Download the worker's libraries into their private folder. Slicer's own packages stay as they are."""
@@ -119,8 +142,9 @@ class Logic:
         return job
 
     def close(self) -> None:
+        """Let go of the scene, and end the workers."""
         self._watcher.close()
-        self._forget_case()
+        self.state.forget_case()
         self.jobs.close()
         self.study_jobs.close()
         self._refresh_timer.stop()
@@ -136,8 +160,10 @@ class Logic:
         if not self.state.is_newer:
             if self.settings.guess_images:
                 self.images.guess()
-            if self.settings.guess_outline:
-                self.lesions.guess()
+            self.lesions.follow_images()
+            self.drafts.follow_edits()
+        if self.interpreter.is_ready and self.settings.model_files:
+            self.models.load_if_needed()
         self._watcher.watch([*self.snapshots.nodes(), *views.slice_nodes()])
         with self.snapshots.unchanging():
             self.predictions.follow_edits()
@@ -147,54 +173,43 @@ class Logic:
             self.changed.emit()
 
     def _draw(self, result: CaseResult | None) -> None:
+        drawn, model = self._drawn, self.shown_model()
         recorded = result if result and not result["preview"] else None
-        if recorded != self._tabled:
-            self._tabled = recorded
+        if recorded != drawn.tabled:
+            drawn.tabled = recorded
             self.feature_table.show(recorded)
         is_free = self.settings.overlay and self.maps.shown is None and not self.checks.shows_disagreement
-        wanted = (
-            (result, self.shown_model(), self.snapshots.digest(), views.slice_nodes()) if result and is_free else None
-        )
-        if wanted == self._drawn:
-            return
-        self._drawn = wanted
-        shown = [
-            Shown(lesion["name"], outline, prediction)
-            for lesion in (result["lesions"] if result and wanted else ())
-            for prediction in lesion["predictions"]
-            if wanted
-            and prediction["model"] == wanted[1]
-            and not segments.is_empty(outline := self.lesions.lesion(lesion["id"]).outline)
-        ]
-        if result and shown:
-            self._overlay.show(shown, result["preview"])
-        else:
+        if result is None or not is_free:
+            self._hide_overlay()
+        elif (wanted := (result, model, self.snapshots.digest(), views.slice_nodes())) != drawn.overlaid:
+            shown = [
+                Shown(lesion["name"], outline, prediction)
+                for lesion in result["lesions"]
+                for prediction in lesion["predictions"]
+                if prediction["model"] == model
+                and not segments.is_empty(outline := self.lesions.lesion(lesion["id"]).outline)
+            ]
+            if shown:
+                self._overlay.show(shown, result["preview"])
+            else:
+                self._overlay.hide()
+            drawn.overlaid = wanted
+
+    def _hide_overlay(self) -> None:
+        if self._drawn.overlaid is not None:
+            self._drawn.overlaid = None
             self._overlay.hide()
 
     def _edited(self) -> None:
-        if self._drawn is not None:
-            self._drawn = None
-            self._overlay.hide()
+        self._hide_overlay()
         self._refresh_timer.start()
 
-    def _forget_case(self) -> None:
-        self.closing.emit()
-        self.jobs.cancel_all()
+    def _leaving(self) -> None:
+        """Stop the work on the case, and free what is held of it outside the state. Opening the next goes on."""
+        if not self.jobs.is_stepping:
+            self.jobs.cancel_all()
         self._watcher.watch([])
-        self._drawn = self._tabled = None
-        forget: Callable[[], None]
-        for forget in (
-            self._overlay.remove,
-            self.feature_table.remove,
-            self.maps.hide,
-            self.checks.hide_disagreement,
-            self.predictions.forget,
-            self.outlining.forget,
-            self.models.forget,
-            self.open.forget,
-            self.jobs.worker.forget_images,
-            segments.forget_outlines,
-            volumes.forget_warped,
-            fingerprint.forget_volumes,
-        ):
-            forget()
+        self._hide_overlay()
+        derived.remove_all()
+        self.jobs.worker.forget_images()
+        volumes.forget_warped()

@@ -1,14 +1,16 @@
 """Colour maps over the slice views, one at a time, each with a legend."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import slicer
 
-from RadReceptorLib.background.queue import Job, JobQueue, Request, Steps
-from RadReceptorLib.scene.console.readings import Readings
-from RadReceptorLib.scene.console.snapshot import Snapshots
+from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
+from RadReceptorLib.scene.case.readings import Readings
+from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.display import views
 from RadReceptorLib.scene.display.derived import DerivedNodes, show_legend
 from RadReceptorLib.scene.nodes import volumes
@@ -17,18 +19,44 @@ from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLib.signal import Signal
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.sequences import SequenceName
+from RadReceptorLogic.worker import tasks
+
+if TYPE_CHECKING:
+    from RadReceptorLogic.jobs.maps import PlottedCurve
+    from RadReceptorLogic.reports.map_style import MapStyle
+
+
+@dataclass
+class _ShownMap:
+    """The map over the views, what must hold for it to stay, and the layers that it took the place of."""
+
+    kind: str | None = None
+    caption: str = ""
+    holds: Callable[[], bool] = lambda: True
+    layers_before: list[tuple[Node, str | None, float]] = field(default_factory=list)
 
 
 class Maps:
+    """A map goes as soon as what it was made from changes."""
+
     def __init__(self, state: State, readings: Readings, snapshots: Snapshots, jobs: JobQueue) -> None:
         self.changed = Signal()
-        self.shown: str | None = None
-        """"subtraction", "enhancement", "ser", "influence", "texture" or None."""
-        self.caption = ""
         self._readings, self._snapshots, self._jobs = readings, snapshots, jobs
         self._state, self._nodes = state, DerivedNodes()
-        self._holds: Callable[[], bool] = lambda: True
-        self._layers_before: list[tuple[Node, str | None, float]] = []
+
+    @property
+    def _map(self) -> _ShownMap:
+        return self._state.of_case(_ShownMap)
+
+    @property
+    def shown(self) -> str | None:
+        """Return "subtraction", "enhancement", "ser", "influence", "texture" or None."""
+        return self._map.kind
+
+    @property
+    def caption(self) -> str:
+        """Say what the shown map means."""
+        return self._map.caption
 
     def enhancement(self, kind: str) -> Job[Node]:
         """Show the DCE's "subtraction", percent "enhancement" or "ser" map."""
@@ -36,40 +64,44 @@ class Maps:
 
     def _enhancement(self, kind: str) -> Steps[Node]:
         case, digest = yield from self._snapshots.take(lesions=False)
-        made = yield Request("maps.enhancement", case=case, kind=kind)
+        made = yield from call(tasks.enhancement, case, kind)
         return (yield from self._show(kind, made, lambda: self._snapshots.digest(lesions=False) == digest))
 
     def influence(self, lesion_id: str, model: str) -> Job[Node]:
         """Show how a ticked texture model's output changes when each part of the lesion is left out."""
-        steps = self._on_lesion(
-            "influence", lesion_id, model=model, among=self._state.settings.models, site=self._snapshots.site
-        )
-        return self._jobs.submit("Making the map", steps, supersede=True)
+        return self._jobs.submit("Making the map", self._influence(lesion_id, model), supersede=True)
+
+    def _influence(self, lesion_id: str, model: str) -> Steps[Node]:
+        self._readings.require_unblinded()
+        case, lesion, digest = yield from self._snapshots.take_lesion(lesion_id)
+        made = yield from call(tasks.influence, case, lesion, model, self._state.settings.models, self._snapshots.site)
+        return (yield from self._show("influence", made, partial(self._lesions_hold, digest)))
 
     def texture(self, lesion_id: str, sequence: SequenceName, feature: str, protocol: str = "breast-mri") -> Job[Node]:
         """Show a texture feature, such as "original_glcm_Contrast", voxel by voxel."""
-        steps = self._on_lesion("texture", lesion_id, sequence=sequence, feature=feature, protocol=protocol)
+        steps = self._texture(lesion_id, sequence, feature, protocol)
         return self._jobs.submit("Making the map", steps, supersede=True)
 
-    def _on_lesion(self, kind: str, lesion_id: str, **arguments: Any) -> Steps[Node]:
+    def _texture(self, lesion_id: str, sequence: SequenceName, feature: str, protocol: str) -> Steps[Node]:
         self._readings.require_unblinded()
-        case, digest = yield from self._snapshots.take()
-        made = yield Request(f"maps.{kind}", case=case, lesion=self._snapshots.lesion(lesion_id), **arguments)
-        return (
-            yield from self._show(kind, made, lambda: not self._readings.blinded and self._snapshots.digest() == digest)
-        )
+        case, lesion, digest = yield from self._snapshots.take_lesion(lesion_id)
+        made = yield from call(tasks.texture, case, lesion, sequence, feature, protocol)
+        return (yield from self._show("texture", made, partial(self._lesions_hold, digest)))
 
-    def curve(self, lesion_id: str) -> Job[dict[str, Any]]:
-        """The lesion's time-intensity curve with its BI-RADS type and functional tumour volume, and a plot of it."""
+    def _lesions_hold(self, digest: str) -> bool:
+        return not self._readings.blinded and self._snapshots.digest() == digest
+
+    def curve(self, lesion_id: str) -> Job["PlottedCurve"]:
+        """Measure the lesion's time-intensity curve, its BI-RADS type and functional tumour volume, and plot it."""
         return self._jobs.submit("Measuring the curve", self._curve(lesion_id))
 
-    def _curve(self, lesion_id: str) -> Steps[dict[str, Any]]:
-        case, digest = yield from self._snapshots.take()
-        curve = yield Request("maps.curve", case=case, lesion=self._snapshots.lesion(lesion_id))
+    def _curve(self, lesion_id: str) -> Steps["PlottedCurve"]:
+        case, lesion, digest = yield from self._snapshots.take_lesion(lesion_id)
+        curve = yield from call(tasks.plotted_curve, case, lesion)
         self._snapshots.require_unchanged(digest)
         return curve
 
-    def _show(self, kind: str, made: dict[str, Any], holds: Callable[[], bool]) -> Steps[Node]:
+    def _show(self, kind: str, made: "MapStyle", holds: Callable[[], bool]) -> Steps[Node]:
         data = yield from volumes.image_data(made["image"])
         if not holds():
             raise InputError("The outline or the images changed meanwhile, so the map was dropped. Try again.")
@@ -89,27 +121,29 @@ class Maps:
         display.ApplyThresholdOn()
         display.InterpolateOff()
         layers = views.composite_nodes()
-        self._layers_before = [(view, view.GetForegroundVolumeID(), view.GetForegroundOpacity()) for view in layers]
+        self._map.layers_before = [(view, view.GetForegroundVolumeID(), view.GetForegroundOpacity()) for view in layers]
         slicer.util.setSliceViewerLayers(foreground=node, foregroundOpacity=made["opacity"])
         legend = show_legend(node, made["title"])
         legend.SetLabelFormat("%8.3g")  # VTK sizes the font to the widest label
         legend.SetNumberOfLabels(made["labels"])
         legend.SetSize(0.16, 0.45)
         legend.SetPosition(0.97, 0.15)
-        self.shown, self.caption, self._holds = kind, made["caption"], holds
+        self._map.kind, self._map.caption, self._map.holds = kind, made["caption"], holds
         self.changed.emit()
         return node
 
     def hide(self) -> None:
+        """Remove the map, and give the views their former foreground."""
         if self.shown is None:
             return
-        for view, foreground, opacity in self._layers_before:
+        for view, foreground, opacity in self._map.layers_before:
             view.SetForegroundVolumeID(foreground)
             view.SetForegroundOpacity(opacity)
-        self.shown, self.caption = None, ""
+        self._map.kind, self._map.caption = None, ""
         self._nodes.remove()
         self.changed.emit()
 
     def drop_stale(self) -> None:
-        if self.shown is not None and not self._holds():
+        """Remove a map that is no longer true of the scene."""
+        if self.shown is not None and not self._map.holds():
             self.hide()

@@ -1,140 +1,204 @@
-"""Bringing a study into the scene. What is there already stays, but is no longer the case at hand."""
+"""Bringing a study into the scene, in place of the one that was opened before."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-import slicer
-
-from RadReceptorLib.background.queue import Job, JobQueue, Request, Steps
-from RadReceptorLib.scene.console.images import Images
-from RadReceptorLib.scene.console.lesions import Lesions
-from RadReceptorLib.scene.console.readings import Readings
+from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
+from RadReceptorLib.scene.case.current import CurrentCase
+from RadReceptorLib.scene.case.draft_files import Draft
+from RadReceptorLib.scene.case.drafts import Drafts
+from RadReceptorLib.scene.case.images import FACTS, Images
+from RadReceptorLib.scene.case.lesions import Lesions
+from RadReceptorLib.scene.case.readings import Readings
 from RadReceptorLib.scene.display import views
-from RadReceptorLib.scene.nodes import volumes
-from RadReceptorLib.scene.nodes.origin import Origin, mark, new_origin, origin_of
+from RadReceptorLib.scene.nodes import fingerprint, volumes
+from RadReceptorLib.scene.nodes.case_volumes import PreparedVolume, prepare_volumes
+from RadReceptorLib.scene.nodes.origin import Origin, mark, shared_origin
 from RadReceptorLib.scene.nodes.state import State
-from RadReceptorLib.scene.nodes.volumes import Node, write_attribute
+from RadReceptorLib.scene.nodes.volumes import Node
+from RadReceptorLib.signal import Signal
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.clinical_form import case_of
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.case import Case, Lesion, Series
+from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.reading.survey import ListedSeries, Survey
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
-from RadReceptorLogic.worker.wire import Volume
+from RadReceptorLogic.worker import tasks
+from RadReceptorLogic.worker.wire import with_volumes
 
-Masks = Mapping[str, Sequence[Lesion]]
 TITLE = "Opening"
 
 
+@dataclass
+class _Listing:
+    """The series of the DICOM study that the current case was opened from."""
+
+    series: Sequence[ListedSeries] = ()
+    folder: PathLike = ""
+
+
 class Opening:
-    def __init__(self, state: State, images: Images, lesions: Lesions, readings: Readings, jobs: JobQueue) -> None:
-        self._state, self._images, self._lesions, self._readings, self._jobs = state, images, lesions, readings, jobs
-        self._source: tuple[PathLike, list[Node], list[dict[str, Any]]] | None = None
+    """The current case stays as it is until the next has been read whole."""
+
+    def __init__(
+        self,
+        state: State,
+        images: Images,
+        lesions: Lesions,
+        readings: Readings,
+        current: CurrentCase,
+        drafts: Drafts,
+        jobs: JobQueue,
+    ) -> None:
+        self.noted = Signal()
+        """Opening passed something over, and says so in this text."""
+        self._state, self._images, self._lesions, self._readings = state, images, lesions, readings
+        self._current, self._drafts, self._jobs = current, drafts, jobs
 
     def folder(self, folder: PathLike) -> Job[None]:
         """Open a DICOM study, or a folder of files that are named by their sequence."""
-        return self._jobs.submit(TITLE, self._folder(folder, None))
+        return self._jobs.submit(TITLE, self._open(call(tasks.survey_case, folder), folder))
 
-    def correct_series(self, numbers: Mapping[SequenceName, Sequence[int]]) -> Job[None]:
-        """Load the open DICOM study again, with these of its `series` for each sequence. Outlines are kept."""
-        if self.source is None:
-            raise InputError("No DICOM study is open. Open its folder first.")
-        return self._jobs.submit(TITLE, self._folder(self.source, numbers))
+    def files(self, paths: Sequence[PathLike], add: bool = False) -> Job[None]:
+        """Open images and masks, told apart by name. Masks alone, or anything with `add`, join the current case."""
+        return self._jobs.submit(TITLE, self._files(list(paths), add))
 
-    def files(self, paths: Sequence[PathLike]) -> Job[None]:
-        """Open images and masks, told apart by name. Masks alone are added to the case at hand."""
-        return self._jobs.submit(TITLE, self._files(paths))
+    def sequences_in(self, paths: Sequence[PathLike]) -> Job[list[SequenceName | None]]:
+        """Tell which sequences some files hold. None stands for images whose names do not tell."""
+        return self._jobs.submit("Looking at the files", call(tasks.selected_sequences, list(paths)))
 
     def phantom(self) -> Job[None]:
         """Generate and open the synthetic demo study."""
-        return self._jobs.submit("Generating the phantom", self._phantom())
+        return self._jobs.submit(TITLE, self._open(call(tasks.survey_phantom)))
 
-    def case(self, case: Case, folder: PathLike | None = None) -> Job[None]:
-        """Open a case whose frames are `Volume`s."""
-        return self._jobs.submit(TITLE, self._add(case, folder=folder))
+    def case(self, case: Case | Survey) -> Job[None]:
+        """Open a case that `open_case` has read, or that was made in Python."""
+        return self._jobs.submit(TITLE, self._show(with_volumes(case if isinstance(case, Survey) else Survey(case))))
+
+    def correct_series(self, numbers: Mapping[SequenceName, Sequence[int]]) -> Job[None]:
+        """Load the open DICOM study again, with these of its `series` for each sequence. Outlines are kept."""
+        if not self.series:
+            raise InputError("No DICOM study is open. Open its folder first.")
+        return self._jobs.submit(TITLE, self._correct(numbers))
+
+    def unsaved_work(self) -> Job[None]:
+        """Restore the work that `drafts.offered` holds, opening its case first if none is open."""
+        if self._drafts.offered is None:
+            raise InputError("There is no unsaved work on this case.")
+        return self._jobs.submit(TITLE, self._restore(self._drafts.offered))
 
     @property
-    def source(self) -> PathLike | None:
-        """The folder that the assigned images came from. It is not saved with the scene."""
-        return self._source[0] if self._source and self._source[1] == self._images.nodes() else None
+    def is_busy(self) -> bool:
+        """Tell whether the current case is about to change."""
+        return any(job.title == TITLE for job in self._jobs.jobs)
 
     @property
-    def series(self) -> list[dict[str, Any]]:
-        """Every series of the open DICOM study, with its `number` and the `sequence` that it is used as."""
-        return self._source[2] if self._source and self.source else []
+    def source(self) -> str | None:
+        """Return the folder that the current case was opened from."""
+        return self._images.origin.identity.folder or None
 
-    def forget(self) -> None:
-        self._source = None
+    @property
+    def series(self) -> list[ListedSeries]:
+        """List every series of the open DICOM study, with its `number` and the `sequence` that it is used as."""
+        return list(self._state.of_case(_Listing).series)
 
-    def _folder(self, folder: PathLike, numbers: Mapping[SequenceName, Sequence[int]] | None) -> Steps[None]:
-        opened = yield Request("opening.folder", path=folder, numbers=numbers)
-        if numbers is None:
-            yield from self._add(**opened, folder=folder)
-            return
-        former = self._images.nodes()
-        origin = origin_of(former[0]) if former else None
-        facts = {name: self._images.fact(name, None) for name in ("Patient", "Clinical", "Biopsy", "Site", "CaseID")}
-        yield from self._add(**opened, folder=folder, kept=self._lesions.segmentation, origin=origin)
-        for name, value in facts.items() if self._images.sequences() else ():
-            self._images.set_fact(name, value)
-        for node in former:
-            slicer.mrmlScene.RemoveNode(node)
-
-    def _files(self, paths: Sequence[PathLike]) -> Steps[None]:
-        opened = yield Request("opening.files", paths=list(paths), at_hand=Case(self._images.series()))
-        if opened["case"].series or opened["unnamed"]:
-            yield from self._add(**opened, origin=new_origin(is_whole_study=False))
-        else:
-            self._readings.require_unblinded()
-            self._add_lesions(opened["case"].lesions, opened["masks"], self._images.reference())
-
-    def _phantom(self) -> Steps[None]:
-        yield from self._add(**(yield Request("opening.phantom")))
-
-    def _add(
-        self,
-        case: Case,
-        masks: Masks | None = None,
-        unnamed: Mapping[str, Volume] | None = None,
-        series: Sequence[dict[str, Any]] = (),
-        folder: PathLike | None = None,
-        kept: Node | None = None,
-        origin: Origin | None = None,
-    ) -> Steps[None]:
-        """Add the volumes one at a time, and then, in one go, make them the case at hand."""
+    def _open(self, reading: Steps[Survey], folder: PathLike = "") -> Steps[None]:
         self._readings.require_unblinded()
-        self._state.update(guess_images=False, guess_outline=False)
-        origin = origin or new_origin(is_whole_study=True)
-        added: dict[SequenceName, list[Node]] = {sequence: [] for sequence in SEQUENCES}
-        for sequence, one in case.series.items():
-            frames: Any = one.frames
-            window = volumes.grey_window(frames)
-            for index, frame in enumerate(frames):
-                node = mark((yield from _add_frame(frame, sequence, one, index, window, case.synthetic)), origin)
-                node.SetName(origin.title(node.GetName()))
-                added[sequence].append(node)
-        others = []
-        for name, frame in (unnamed or {}).items():
-            node = yield from volumes.add_volume(frame, origin.title(name), volumes.grey_window([frame]))
-            others.append(mark(node, origin))
-        yield
+        yield from self._show((yield from reading), folder)
 
-        for sequence, nodes in added.items():
-            self._state.set_nodes(sequence, nodes)
-        if kept is None:
-            for earlier in volumes.nodes_of("vtkMRMLSegmentationNode"):
-                earlier.SetDisplayVisibility(False)
-            self._state.store("result", None)
-        self._lesions.choose(kept)
-        self._source = None if folder is None else (folder, self._images.nodes(), list(series))
-        if case.series or others:
-            shown = self._images.reference() if case.series else others[0]
+    def _show(self, survey: Survey, folder: PathLike = "") -> Steps[None]:
+        case = survey.case
+        leading = fingerprint.volumes_of(case.series[case.lead]) if case.series else list(survey.unnamed.values())
+        if not (leading or survey.series):
+            raise InputError(" ".join(survey.doubts) or "The case has no image. Give at least one sequence.")
+        if not case.identity.examination:
+            yield from fingerprint.read_volumes(leading)
+        origin = Origin(fingerprint.case_key(case.identity.examination, leading), case.identity)
+        prepared = yield from prepare_volumes(survey)
+        survey = replace(survey, case=replace(case, lesions=tuple(_with_entries(case, one) for one in case.lesions)))
+        self._readings.require_unblinded()
+        self._current.close()
+        self._state.store("opened", origin.key)
+        added = self._add_volumes(prepared, origin)
+        listing = self._state.of_case(_Listing)
+        listing.series, listing.folder = survey.series, case.identity.folder or Path(folder).absolute()
+        if added:
+            shown = self._images.reference() if case.series else added[0]
             views.show_volume(shown, fit=True)
-            self._add_lesions(case.lesions, masks or {}, shown)
+            self._add_masks(survey, shown)
+        self._tell(survey)
+        self._drafts.mark_saved()
         self._state.changed.emit()
 
-    def _add_lesions(self, lesions: tuple[Lesion, ...], candidates: Masks, reference: Node) -> None:
-        for name, found in candidates.items():
-            self._lesions.create(name, tuple(found), reference).SetDisplayVisibility(False)
+    def _files(self, paths: list[PathLike], add: bool) -> Steps[None]:
+        self._readings.require_unblinded()
+        holds_images = bool((yield from call(tasks.selected_sequences, paths)))
+        if not holds_images:
+            self._images.require()
+        elif not (add and self._images.nodes()):
+            yield from self._open(call(tasks.survey_case, files=paths))
+            return
+        survey = yield from call(
+            tasks.survey_addition,
+            paths,
+            Case(self._images.series(), identity=self._images.origin.identity, synthetic=self._images.synthetic),
+        )
+        prepared = yield from prepare_volumes(survey)
+        was_saved = not self._drafts.has_unsaved_work
+        self._add_volumes(prepared, self._images.origin)
+        self._add_masks(survey, self._images.reference())
+        self._tell(survey)
+        if was_saved:
+            self._drafts.mark_saved()
+
+    def _correct(self, numbers: Mapping[SequenceName, Sequence[int]]) -> Steps[None]:
+        key = self._state.value("opened")
+        former = [node for node in self._state.opened(key) if node in volumes.image_nodes()]
+        survey = yield from call(tasks.survey_case, self._state.of_case(_Listing).folder, series=numbers)
+        if not survey.case.series:
+            raise InputError("No series is chosen. Choose at least one.")
+        origin = shared_origin(former) if former else Origin(key, survey.case.identity)
+        if survey.case.identity.examination != origin.identity.examination:
+            raise InputError("The study's folder holds another examination now. Open it as a new case.")
+        prepared = yield from prepare_volumes(survey)
+        facts = {name: self._images.fact(name, None) for name in FACTS}
+        for node in former:
+            volumes.remove_node(node)
+        self._add_volumes(prepared, origin)
+        for name, value in facts.items():
+            self._images.set_fact(name, value)
+        self._state.of_case(_Listing).series = survey.series
+        views.show_volume(self._images.reference(), fit=True)
+
+    def _restore(self, draft: Draft) -> Steps[None]:
+        if not self._images.nodes():
+            if not draft.content["source"]:
+                raise InputError("Load the images that the work was made on, and it is offered again.")
+            yield from self._open(call(tasks.survey_case, draft.content["source"]))
+        self._drafts.restore(draft)
+
+    def _tell(self, survey: Survey) -> None:
+        """Say what was passed over. The panel shows the choices that the doubts leave, but not why a series is bad."""
+        unusable = [doubt.partition(" Or choose")[0] for doubt in survey.doubts if "cannot be used" in doubt]
+        if said := [*unusable, *survey.notes]:
+            self.noted.emit(" ".join(said))
+
+    def _add_volumes(self, prepared: list[PreparedVolume], origin: Origin) -> list[Node]:
+        added = [(one.sequence, one.add_to_scene()) for one in prepared]
+        for _, node in added:
+            mark(node, origin)
+            self._state.add_opened(origin.key, node)
+        for sequence in SEQUENCES:
+            if nodes := [node for name, node in added if name == sequence]:
+                self._state.update(guess_images=False)
+                self._state.set_nodes(sequence, nodes)
+        return [node for _, node in added]
+
+    def _add_masks(self, survey: Survey, reference: Node) -> None:
+        for name, found in survey.masks.items():
+            self._lesions.create(name, found, reference).SetDisplayVisibility(False)
+        lesions = survey.case.lesions
         if not lesions:
             return
         self._lesions.switch_to(self._lesions.create("Lesions", lesions, reference))
@@ -142,27 +206,15 @@ class Opening:
             read = [
                 replace(lesion, outline=lesion.other_readings[index], own_outlines={})
                 for lesion in lesions
-                if lesion.other_readings[index:]
+                if index < len(lesion.other_readings)
             ]
-            node = self._lesions.create(f"Reader {index + 2}", tuple(read), reference)
+            node = self._lesions.create(f"Reader {index + 2}", read, reference)
             node.SetDisplayVisibility(False)
             self._readings.add(node, f"Reader {index + 2}")
         self._lesions.jump_to(lesions[0].id, zoom=True)
 
 
-def _add_frame(
-    frame: Any, sequence: SequenceName, series: Series, index: int, window: tuple[float, float], synthetic: bool
-) -> Steps[Node]:
-    labels = {"DCE": series.times_s, "DWI": series.b_values}.get(sequence)
-    is_computed = sequence == "ADC" and series.b_values is not None
-    name: str = "ADC from DWI" if is_computed else sequence
-    if sequence == "DCE":
-        name += f" phase {index}" if index or len(series.frames) == 1 else " pre-contrast"
-    elif sequence == "DWI":
-        name += f" b{labels[index]:g}" if labels else f" {index + 1}"
-        window = volumes.grey_window([frame])
-    node = yield from volumes.add_volume(frame, f"Phantom {name}" if synthetic else name, window)
-    write_attribute(node, f"{sequence}Labels", [labels[index]] if labels else None)
-    write_attribute(node, "Synthetic", synthetic or None)
-    write_attribute(node, "Computed", is_computed or None)
-    return node
+def _with_entries(case: Case, lesion: Lesion) -> Lesion:
+    """Give a lesion the entries that were made for the whole case."""
+    narrowed = case_of(case, lesion)
+    return replace(lesion, biopsy=narrowed.biopsy, clinical=narrowed.clinical)

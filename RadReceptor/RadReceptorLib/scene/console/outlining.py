@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import SimpleITK as sitk
 
-from RadReceptorLib.background.queue import Job, JobQueue, Request, Steps
-from RadReceptorLib.scene.console.images import Images
-from RadReceptorLib.scene.console.lesions import Lesions
-from RadReceptorLib.scene.console.snapshot import Snapshots
+from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
+from RadReceptorLib.scene.case.images import Images
+from RadReceptorLib.scene.case.lesions import Lesions
+from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.nodes import segments
 from RadReceptorLib.scene.nodes.fingerprint import outline_digest
+from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLib.scene.nodes.volumes import Node, flip_point
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import LesionKind
+from RadReceptorLogic.imaging.geometry import shared_voxels
 from RadReceptorLogic.imaging.sequences import SequenceName
+from RadReceptorLogic.worker import tasks
 
 DEFAULT_SENSITIVITY = 0.5
 CHANGED = "The images or the outline changed meanwhile, so the new outline was dropped. Try again."
@@ -26,23 +28,30 @@ class _Seed:
     """What an outline was grown from, and what came of it."""
 
     sequence: SequenceName
-    where: dict[str, Any]
+    points_lps_mm: list[list[float]]
     lesion_id: str | None
     own: SequenceName | None
     kind: LesionKind
     sensitivity: float
-    written: Any = None
+    written: object = None
+
+
+@dataclass
+class _LastSeed:
+    """The slider tunes the outline that grew from this."""
+
+    seed: _Seed | None = None
 
 
 class Outlining:
-    def __init__(self, images: Images, lesions: Lesions, snapshots: Snapshots, jobs: JobQueue) -> None:
-        self._images, self._lesions, self._snapshots, self._jobs = images, lesions, snapshots, jobs
-        self._last: _Seed | None = None
+    """A new outline is dropped if the images, or the outline that it would replace, changed while it grew."""
+
+    def __init__(self, state: State, images: Images, lesions: Lesions, snapshots: Snapshots, jobs: JobQueue) -> None:
+        self._state, self._images, self._lesions, self._snapshots, self._jobs = state, images, lesions, snapshots, jobs
 
     def prepare(self) -> Job[None]:
         """Pass the images to the worker ahead of the first outline, as while the user aims."""
-        request = Request("outlines.hold", case=self._snapshots.images_only())
-        return self._jobs.ask("Preparing to outline", request, quiet=True)
+        return self._jobs.submit("Preparing to outline", call(tasks.hold, self._snapshots.images_only()), quiet=True)
 
     def outline(
         self,
@@ -63,17 +72,14 @@ class Outlining:
         if (point_ras is None) == (box_ras is None) or (own and lesion_id is None):
             raise InputError("Give either a point or a box, and for a sequence's own outline also the lesion.")
         sequence = sequence or self._images.sequences()[0]
-        where = {
-            "point_lps_mm": None if point_ras is None else flip_point(point_ras),
-            "box_lps_mm": None if box_ras is None else [flip_point(corner) for corner in box_ras],
-        }
-        seed = _Seed(sequence, where, lesion_id, sequence if own else None, kind, sensitivity)
+        points = [flip_point(point) for point in ([point_ras] if box_ras is None else box_ras)]
+        seed = _Seed(sequence, points, lesion_id, sequence if own else None, kind, sensitivity)
         return self._jobs.submit("Outlining", self._grow(seed))
 
     @property
     def sensitivity(self) -> float | None:
         """That of the last outline. None once it is edited by hand, so that tuning never wipes a correction."""
-        last = self._last
+        last = self._state.of_case(_LastSeed).seed
         return last.sensitivity if last and last.written == self._target(last) else None
 
     def tune(self, sensitivity: float) -> Job[str]:
@@ -81,20 +87,15 @@ class Outlining:
         return self._jobs.submit("Tuning the outline", self._tune(sensitivity), supersede=True, quiet=True)
 
     def _tune(self, sensitivity: float) -> Steps[str]:
-        if self._last is None or self.sensitivity is None:
+        last = self._state.of_case(_LastSeed).seed
+        if last is None or self.sensitivity is None:
             raise InputError("Only the last automatic outline can be tuned, until it is edited. Outline it again.")
-        return (yield from self._grow(replace(self._last, sensitivity=sensitivity)))
+        return (yield from self._grow(replace(last, sensitivity=sensitivity)))
 
     def _grow(self, seed: _Seed) -> Steps[str]:
-        if self._lesions.segmentation is not None:
-            self._lesions.require_of_this_case()
         before = self._target(seed)
-        outline = yield Request(
-            "outlines.outline",
-            case=self._snapshots.images_only(),
-            sequence=seed.sequence,
-            sensitivity=seed.sensitivity,
-            where=seed.where,
+        outline = yield from call(
+            tasks.grow, self._snapshots.images_only(), seed.sequence, seed.points_lps_mm, seed.sensitivity
         )
         if self._target(seed) != before:
             raise InputError(CHANGED)
@@ -103,12 +104,12 @@ class Outlining:
         lesion_id = seed.lesion_id or self._lesions.add(seed.kind)
         self._lesions.set_outline(lesion_id, outline, seed.own)
         seed = replace(seed, lesion_id=lesion_id)
-        self._last = replace(seed, written=self._target(seed))
+        self._state.of_case(_LastSeed).seed = replace(seed, written=self._target(seed))
         return lesion_id
 
     def _refuse_a_second_copy(self, outline: sitk.Image) -> None:
         for lesion in map(self._lesions.lesion, self._lesions.ids()):
-            if 2 * segments.shared_voxels(outline, lesion.outline) > segments.shared_voxels(outline, outline):
+            if 2 * shared_voxels(outline, lesion.outline) > shared_voxels(outline, outline):
                 raise InputError(f"That is {lesion.name}, which is outlined already. Correct it, or remove it first.")
 
     def _target(self, seed: _Seed) -> tuple[list[Node], Node | None, str | None]:
@@ -129,17 +130,12 @@ class Outlining:
     def _carry(self, lesion_id: str, register: bool) -> Steps[list[SequenceName]]:
         case, digest = yield from self._snapshots.take()
         lesion = self._lesions.lesion(lesion_id)
-        source, *others = self._images.sequences()
+        others = self._images.sequences()[1:]
         targets = [s for s in others if s not in lesion.own_outlines and not (s == "ADC" and "DWI" in case.series)]
         if segments.is_empty(lesion.outline) or not targets:
             raise InputError("Carrying needs a drawn outline, and another sequence that has no outline of its own yet.")
-        carried = yield Request(
-            "outlines.carry", case=case, outline=lesion.outline, source=source, to=targets, register=register
-        )
+        carried = yield from call(tasks.carry, case, lesion.outline, targets, register)
         self._snapshots.require_unchanged(digest)
         for sequence, outline in carried.items():
             self._lesions.set_outline(lesion_id, outline, sequence)
         return targets
-
-    def forget(self) -> None:
-        self._last = None

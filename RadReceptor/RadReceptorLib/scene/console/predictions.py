@@ -1,24 +1,53 @@
 """Predicting, and keeping a result only for as long as it is true of the scene."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypedDict
 
-from RadReceptorLib.background.queue import Job, JobQueue, Request, Steps
-from RadReceptorLib.scene.console.lesions import Lesions
-from RadReceptorLib.scene.console.readings import Readings
-from RadReceptorLib.scene.console.snapshot import Snapshots
+from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
+from RadReceptorLib.scene.case.images import Images
+from RadReceptorLib.scene.case.lesions import Lesions
+from RadReceptorLib.scene.case.readings import Readings
+from RadReceptorLib.scene.case.snapshot import Snapshots
+from RadReceptorLib.scene.console.models import Models
 from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.models.prediction.result import RESULT_VERSION, CaseResult
+from RadReceptorLogic.models.prediction.result import RESULT_VERSION, CaseResult, migrated_result
+from RadReceptorLogic.worker import tasks
+
+
+class _Recorded(TypedDict):
+    """A result as the scene stores it."""
+
+    digest: str
+    result: CaseResult
+    asked: list[Any]
+    """These are the ticked models and the protocol that it was made with."""
+
+
+@dataclass
+class _Preview:
+    """The last live preview, and the digest and the models that it, and the one under way, are for."""
+
+    result: CaseResult | None = None
+    made_for: tuple[str | None, list[str] | None] | None = None
+    wanted: tuple[str | None, list[str] | None] | None = None
 
 
 class Predictions:
+    """A result is read through the scene's digest, so a stale one is never returned."""
+
     def __init__(
-        self, state: State, lesions: Lesions, readings: Readings, snapshots: Snapshots, jobs: JobQueue
+        self,
+        state: State,
+        images: Images,
+        lesions: Lesions,
+        readings: Readings,
+        snapshots: Snapshots,
+        models: Models,
+        jobs: JobQueue,
     ) -> None:
-        self._state, self._lesions, self._readings = state, lesions, readings
-        self._snapshots, self._jobs = snapshots, jobs
-        self._preview: tuple[str, Any, CaseResult] | None = None
-        self._previewing: Any = None
+        self._state, self._images, self._lesions, self._readings = state, images, lesions, readings
+        self._snapshots, self._models, self._jobs = snapshots, models, jobs
 
     def predict(self, engine: str = "auto") -> Job[CaseResult]:
         """Apply the ticked models to every lesion, and keep the result with the scene."""
@@ -28,86 +57,95 @@ class Predictions:
         self._readings.require_unblinded()
         case, digest = yield from self._snapshots.take()
         settings = self._state.settings
-        result = yield Request(
-            "predicting.predict_case",
-            case=case,
-            models=settings.models,
-            engine=engine,
+        if settings.models is not None:
+            yield from self._models.reading()
+        result = yield from call(
+            tasks.predict_case,
+            case,
+            settings.models,
+            engine,
             feature_protocol=settings.protocol,
             site=self._snapshots.site,
         )
         self._snapshots.require_unchanged(digest)
-        self._preview = None
-        self._state.store("result", {"digest": digest, "result": result, "asked": [settings.models, settings.protocol]})
+        self._state.of_case(_Preview).result = None
+        self._state.store("result", _Recorded(digest=digest, result=result, asked=[settings.models, settings.protocol]))
         return self._as_reviewed(result)
 
     def follow_edits(self) -> None:
         """In live mode, start a preview if the scene has changed. It supersedes any that is running."""
-        settings = self._state.settings
+        settings, preview = self._state.settings, self._state.of_case(_Preview)
         if not settings.live or settings.blinded or self.current() is not None:
-            self._previewing = None
+            preview.wanted = None
             return
         wanted = (self._snapshots.digest(), settings.models)
-        if wanted[0] is not None and wanted != self._previewing:
-            self._previewing = wanted
+        if wanted[0] is not None and wanted != preview.wanted:
+            preview.wanted = wanted
             self._jobs.submit("Preview", self._run_preview(), supersede=True, quiet=True)
 
     def _run_preview(self) -> Steps[None]:
         case, digest = yield from self._snapshots.take()
-        models = self._state.settings.models
-        self._preview = (
-            digest,
-            models,
-            (
-                yield Request(
-                    "predicting.predict_case", case=case, models=models, preview=True, site=self._snapshots.site
-                )
-            ),
-        )
+        models, preview = self._state.settings.models, self._state.of_case(_Preview)
+        if models is not None:
+            yield from self._models.reading()
+        preview.result = yield from call(tasks.predict_case, case, models, preview=True, site=self._snapshots.site)
+        preview.made_for = (digest, models)
         self._state.changed.emit()
 
-    def forget(self) -> None:
-        self._preview, self._previewing = None, None
-
-    def _recorded(self) -> dict[str, Any] | None:
-        stored = self._state.value("result")
-        return stored if stored and stored["result"]["version"] <= RESULT_VERSION else None
-
     def current(self) -> CaseResult | None:
-        """The result for the scene as it is: None if there is none, if it is stale, or during a blinded reading."""
-        recorded, settings = self._recorded(), self._state.settings
-        if settings.blinded or (recorded is None and self._preview is None):
+        """Return the result for the scene as it is: None if there is none, if it is stale, or during blinding."""
+        recorded, preview = self._recorded(), self._state.of_case(_Preview)
+        settings = self._state.settings
+        if settings.blinded or (recorded is None and preview.result is None):
             return None
         digest = self._snapshots.digest()
-        if recorded is not None and recorded["digest"] == digest:
-            return self._as_reviewed(recorded["result"])
-        if self._preview is not None and self._preview[:2] == (digest, settings.models):
-            return self._as_reviewed(self._preview[2])
+        if (
+            recorded
+            and recorded["digest"] == digest
+            and self._is_by_these_models(recorded["result"], recorded["asked"][0])
+        ):
+            return self._as_reviewed(migrated_result(recorded["result"]))
+        if preview.result and preview.made_for == (digest, settings.models):
+            return (
+                self._as_reviewed(preview.result) if self._is_by_these_models(preview.result, settings.models) else None
+            )
         return None
 
     @property
     def is_stale(self) -> bool:
-        had_one = self._recorded() is not None or self._preview is not None
+        """Tell whether there was a result, which no longer holds."""
+        had_one = self._recorded() is not None or self._state.of_case(_Preview).result is not None
         return had_one and not self._readings.blinded and self.current() is None
 
     @property
     def was_asked_otherwise(self) -> bool:
-        """Whether other models are ticked, or another protocol is chosen, than for the recorded result."""
-        asked, settings = (self._recorded() or {}).get("asked"), self._state.settings
-        return asked is not None and asked != [settings.models, settings.protocol]
+        """Tell whether other models are ticked, or another protocol is chosen, than for the recorded result."""
+        recorded, settings = self._recorded(), self._state.settings
+        return recorded is not None and recorded["asked"] != [settings.models, settings.protocol]
 
     def require_recorded(self) -> CaseResult:
+        """Return the current result, which must be more than a preview."""
         self._readings.require_unblinded()
         result = self.current()
         if result is None or result["preview"]:
             raise InputError("There is no recorded result for the outline as it is now. Press Predict first.")
         return result
 
-    def _as_reviewed(self, result: Any) -> CaseResult:
-        """The result with today's names and review. A rejected outline shows no prediction."""
+    def _recorded(self) -> _Recorded | None:
+        stored = self._state.value("result")
+        return stored if stored and stored["result"]["version"] <= RESULT_VERSION else None
+
+    def _is_by_these_models(self, result: CaseResult, names: list[str] | None) -> bool:
+        """Tell whether the model files still hold the models that made a result. Version 1 did not record that."""
+        digests = {one.get("model_digest", "") for lesion in result["lesions"] for one in lesion["predictions"]}
+        return "" in digests or not self._models.were_replaced(names or (), digests)
+
+    def _as_reviewed(self, result: CaseResult) -> CaseResult:
+        """Return the result with today's names, ID and review. A rejected outline shows no prediction."""
         lesions = []
         for lesion in result["lesions"]:
             accepted, review = self._lesions.verdict(lesion["id"])
-            rejected: dict[str, Any] = {"predictions": [], "subtype": None} if accepted is False else {}
-            lesions.append(lesion | {"name": self._lesions.name(lesion["id"]), "review": review} | rejected)
-        return result | {"lesions": lesions}
+            lesion = lesion | {"name": self._lesions.name(lesion["id"]), "review": review}
+            lesions.append(lesion | {"predictions": [], "subtype": None} if accepted is False else lesion)
+        identity = self._images.identity
+        return result | {"case": result["case"] | {"id": identity.id, "date": identity.date}, "lesions": lesions}

@@ -2,20 +2,29 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from RadReceptorLib.background.queue import Job, JobQueue, Request, Steps
-from RadReceptorLib.scene.console.lesions import Lesions
+from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
+from RadReceptorLib.scene.case.lesions import Lesions
+from RadReceptorLib.scene.case.readings import Readings
+from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.console.models import Models
-from RadReceptorLib.scene.console.readings import Readings
-from RadReceptorLib.scene.console.snapshot import Snapshots
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.worker import tasks
 
-Summary = dict[str, Any]
+if TYPE_CHECKING:
+    from RadReceptorLogic.jobs.agreement import AddedReading, IccSummary
+    from RadReceptorLogic.jobs.batch import BatchSummary
+    from RadReceptorLogic.jobs.site import ValidationSummary
+    from RadReceptorLogic.jobs.training import TrainingSummary
+
+T = TypeVar("T")
 
 
 class CohortWork:
+    """The options of each call are those of the Python function that does the work."""
+
     def __init__(
         self, lesions: Lesions, readings: Readings, snapshots: Snapshots, models: Models, jobs: JobQueue, long: JobQueue
     ) -> None:
@@ -24,44 +33,47 @@ class CohortWork:
 
     def add_readings(
         self, folder: PathLike, case_id: str, protocol: str | None = None, replace: bool = False
-    ) -> Job[Summary]:
+    ) -> Job["AddedReading"]:
         """Measure each reader's outlines of this case into an agreement study. The first case fixes its protocol."""
-        steps = self._add_readings(folder=folder, case_id=case_id, protocol=protocol, replace=replace)
-        return self._jobs.submit("Adding to the study", steps)
+        return self._jobs.submit("Adding to the study", self._add_readings(folder, case_id, protocol, replace))
 
-    def _add_readings(self, **study: Any) -> Steps[Summary]:
+    def _add_readings(
+        self, folder: PathLike, case_id: str, protocol: str | None, replace: bool
+    ) -> Steps["AddedReading"]:
         case, _ = yield from self._snapshots.take()
         readings = [
-            (dataclasses.replace(read, name=lesion.name), *self._readings.reader(node))
-            for lesion in case.lesions
-            for node, read in self._readings.of_lesion(lesion.id)
+            (dataclasses.replace(read, name=self._lesions.name(lesion_id)), *self._readings.reader(node))
+            for lesion_id, found in self._readings.by_lesion().items()
+            for node, read in found
         ]
         if not readings or not all(reader for _, reader, _ in readings):
             raise InputError("Each reading needs an outline and a reader. Say who made it under Check.")
         if len({lesion.name.casefold() for lesion in case.lesions}) < len(case.lesions):
             raise InputError("Two lesions have one name, and a study tells them apart by name. Rename one.")
         for lesion, reader, repeat in readings:
-            summary = yield Request(
-                "agreement.add_reading", case=case, lesion=lesion, reader=reader, repeat=repeat, **study
+            summary = yield from call(
+                tasks.add_reading, folder, case, lesion, case_id, reader, repeat, protocol, replace=replace
             )
         return summary
 
-    def icc(self, folder: PathLike, **options: Any) -> Job[Summary]:
-        """The ICC of every feature in an agreement study. The options are `comparison`, `form` and `cutoff`."""
-        return self._long_jobs.ask("Computing ICCs", Request("agreement.evaluate_study", folder=folder, **options))
+    def icc(self, folder: PathLike, **options: Any) -> Job["IccSummary"]:
+        """Compute every feature's ICC in an agreement study. The options are `comparison`, `form` and `cutoff`."""
+        return self._long_jobs.submit("Computing ICCs", call(tasks.evaluate_study, folder, **options))
 
-    def batch(self, cases: PathLike, out: PathLike, **options: Any) -> Job[Summary]:
-        """Extract the features of a manifest or a folder of cases, as `radreceptor batch` does."""
-        request = Request("batch.run_batch", cohort=cases, out=out, **options)
-        return self._long_jobs.ask("Extracting the cohort", request)
+    def batch(self, cases: PathLike, out: PathLike, **options: Any) -> Job["BatchSummary"]:
+        """Extract the features of a manifest or a folder of cases, as `run_batch` does."""
+        return self._long_jobs.submit("Extracting the cohort", call(tasks.run_batch, cases, out, **options))
 
     def columns(self, table: PathLike) -> Job[list[str]]:
-        return self._long_jobs.ask("Reading the table", Request("training.table_columns", path=table), quiet=True)
+        """List a table's column names."""
+        return self._long_jobs.submit("Reading the table", call(tasks.table_columns, table), quiet=True)
 
-    def train(self, table: PathLike, out: PathLike, id_column: str, target: str, **options: Any) -> Job[Summary]:
-        """Train as `radreceptor train` does, and tick the new model."""
-        request = Request("training.train", table=table, out=out, id_column=id_column, target=target, **options)
-        return self._long_jobs.submit("Training", self._making_model(request, Path(out, "model.json")))
+    def train(
+        self, table: PathLike, out: PathLike, id_column: str, target: str, **options: Any
+    ) -> Job["TrainingSummary"]:
+        """Train as `train` does, and tick the new model."""
+        training = call(tasks.train, table, out, id_column, target, **options)
+        return self._long_jobs.submit("Training", self._making_model(training, Path(out, "model.json")))
 
     def validate(
         self,
@@ -73,13 +85,12 @@ class CohortWork:
         *,
         refit: bool = False,
         **options: Any,
-    ) -> Job[Summary]:
+    ) -> Job["ValidationSummary"]:
         """Validate a model on a site's table or, with `refit`, recalibrate it. The new model is saved and ticked."""
-        task = "site.recalibrate" if refit else "site.validate"
-        request = Request(task, model=model, table=table, out=out, id_column=id_column, target=target, **options)
-        return self._long_jobs.submit("Validating", self._making_model(request, Path(out)))
+        judging = call(tasks.recalibrate if refit else tasks.validate, model, table, out, id_column, target, **options)
+        return self._long_jobs.submit("Validating", self._making_model(judging, Path(out)))
 
-    def _making_model(self, request: Request, model_file: Path) -> Steps[Summary]:
-        summary = yield request
+    def _making_model(self, steps: Steps[T], model_file: Path) -> Steps[T]:
+        summary = yield from steps
         yield from self._models.adding(model_file)
         return summary

@@ -5,7 +5,7 @@ from typing import Any
 
 import slicer
 
-from RadReceptorLib.scene.nodes.volumes import DERIVED, Node
+from RadReceptorLib.scene.nodes.volumes import DERIVED, Node, remove_node
 
 Colour = tuple[float, float, float]
 
@@ -41,12 +41,7 @@ class DerivedNodes:
                     node.GetNthDisplayNode(index).SetVisibility(False)
 
     def remove(self) -> None:
-        present = [node for node in map(self.find, self._nodes) if node is not None]
-        for node in sorted(present, key=lambda node: node.IsA("vtkMRMLColorNode")):  # colours outlast their users
-            if node.IsA("vtkMRMLDisplayableNode"):
-                for display in [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())][::-1]:
-                    slicer.mrmlScene.RemoveNode(display)
-            slicer.mrmlScene.RemoveNode(node)
+        _remove([node for node in map(self.find, self._nodes) if node is not None])
         self._nodes.clear()
 
     def show_key(self, title: str, colours: Mapping[str, Colour], shown_in: Sequence[Node] = ()) -> None:
@@ -71,6 +66,16 @@ class DerivedNodes:
         legend.SetSize(0.06 + 0.012 * max(map(len, colours)), 0.08 + 0.05 * len(colours))
         legend.SetPosition(0.96, 0.08)
         legend.SetVisibility(len(colours) > 1)  # Slicer labels a single colour "(none)"
+
+
+def remove_all() -> None:
+    """Remove every derived node from the scene, whoever made it."""
+    _remove([node for node in slicer.util.getNodesByClass("vtkMRMLNode") if node.GetAttribute(DERIVED)])
+
+
+def _remove(nodes: list[Node]) -> None:
+    for node in sorted(nodes, key=lambda node: node.IsA("vtkMRMLColorNode")):  # Colours must outlast their users.
+        remove_node(node)
 
 
 def _add_quietly(node: Node) -> None:

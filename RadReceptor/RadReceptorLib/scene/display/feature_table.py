@@ -8,8 +8,8 @@ from vtk.util.numpy_support import numpy_to_vtk
 
 from RadReceptorLib.scene.display.derived import DerivedNodes
 from RadReceptorLib.scene.nodes.volumes import Node
-from RadReceptorLogic.files import spreadsheet_cell
 from RadReceptorLogic.models.prediction.result import CaseResult
+from RadReceptorLogic.outputs import spreadsheet_cell
 
 NAME = "RadReceptor features"
 
@@ -41,6 +41,3 @@ class FeatureTable:
         node = self._nodes.get("vtkMRMLTableNode", NAME, listed=True)
         node.SetAndObserveTable(table)
         node.SetLocked(True)
-
-    def remove(self) -> None:
-        self._nodes.remove()

@@ -64,10 +64,6 @@ class Overlay:
         self._surface_timer.stop()
         self._nodes.hide()
 
-    def remove(self) -> None:
-        self.hide()
-        self._nodes.remove()
-
     def follow(self, view: Node) -> None:
         """Put each label above the lesion's section in a slice view. Slicer shows one only on its point's slice."""
         if not self._labels:

@@ -1,46 +1,114 @@
-"""Where nodes came from, so that one patient's images and outlines never join another's."""
+"""Which case a node is of, so that one patient's images and outlines never join another's."""
 
-import uuid
-from typing import NamedTuple
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 import slicer
 
-from RadReceptorLib.scene.nodes.volumes import Node, image_nodes, read_attribute, shown_node, write_attribute
+from RadReceptorLib.scene.nodes.volumes import Node, read_attribute, shown_node, write_attribute
+from RadReceptorLogic.imaging.identity import Identity
+
+DRAWN_ON = "RadReceptor.DrawnOn"
 
 
-class Origin(NamedTuple):
-    """One opening. A whole study stands alone, while files that are opened one by one may be of one patient."""
+@dataclass(frozen=True)
+class Origin:
+    """What is known about where a node came from."""
 
-    id: str
-    number: int
-    is_whole_study: bool
+    key: str = ""
+    """This stands for a case that RadReceptor opened. It is empty for what the user loaded in Slicer."""
+    identity: Identity = field(default_factory=Identity)
 
-    def title(self, name: str) -> str:
-        return f"Case {self.number}: {name}" if self.number > 1 else name
+    def is_same(self, other: "Origin") -> bool:
+        """Tell whether both are known to be of one case."""
+        return any(own and own == theirs for own, theirs in self._beside(other))
+
+    def is_other(self, other: "Origin") -> bool:
+        """Tell whether they are known to be of two cases. Plain files that the user loaded are neither."""
+        return not self.is_same(other) and any(own and theirs for own, theirs in self._beside(other))
+
+    def _beside(self, other: "Origin") -> list[tuple[str, str]]:
+        return [(self.key, other.key), (self.identity.examination, other.identity.examination)]
 
 
-def new_origin(is_whole_study: bool) -> Origin:
-    numbers = [origin.number for origin in origins_of(image_nodes())]
-    return Origin(uuid.uuid4().hex, max(numbers, default=0) + 1, is_whole_study)
-
-
-def origin_of(node: Node) -> Origin | None:
+def origin_of(node: Node) -> Origin:
+    """Read a node's origin from RadReceptor's mark, or else from its DICOM study in Slicer, or else from its file."""
     stored = read_attribute(node, "Origin")
-    return Origin(*stored) if stored else None
+    if isinstance(stored, dict):
+        return Origin(stored["key"], Identity(**stored["identity"]))
+    return Origin(identity=_dicom_identity(node) or _file_identity(node))
 
 
-def origins_of(nodes: list[Node]) -> set[Origin]:
-    return set(filter(None, map(origin_of, nodes)))
+def mark(node: Node, origin: Origin) -> None:
+    """Write a node's origin onto it, so that it is saved with the scene."""
+    write_attribute(node, "Origin", asdict(origin))
 
 
-def mark(node: Node, origin: Origin | None) -> Node:
-    write_attribute(node, "Origin", origin)
-    return node
+def shared_origin(nodes: Iterable[Node]) -> Origin:
+    """Return the most telling origin among the nodes of one case."""
+    origins = list(map(origin_of, nodes))
+    return max(origins, key=lambda one: (bool(one.key), bool(one.identity.examination)), default=Origin())
+
+
+def are_of_two_cases(one: Node, other: Node) -> bool:
+    """Tell whether two nodes are known to be of different examinations, or lie under different patients."""
+    patients = {_ancestor(node, "Patient") for node in (one, other)} - {0}
+    return len(patients) > 1 or origin_of(one).is_other(origin_of(other))
 
 
 def are_mixed(nodes: list[Node]) -> bool:
-    """Whether nodes are of several studies that RadReceptor opened, or several patients of Slicer's DICOM database."""
-    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
-    items = (tree.GetItemByDataNode(shown) for node in nodes if (shown := shown_node(node)))
-    patients = {tree.GetItemAncestorAtLevel(item, "Patient") for item in items if item} - {0}
-    return len(patients) > 1 or sum(origin.is_whole_study for origin in origins_of(nodes)) > 1
+    """Tell whether any two of the nodes are of different cases."""
+    telling = {(origin_of(node), _ancestor(node, "Patient")): node for node in nodes}.values()
+    return any(are_of_two_cases(one, other) for one in telling for other in telling)
+
+
+def bind(segmentation: Node, origin: Origin, images: list[Node]) -> None:
+    """Record the case that a segmentation is used with, and the images by which a case of plain files is known."""
+    mark(segmentation, origin)
+    segmentation.RemoveNodeReferenceIDs(DRAWN_ON)
+    for image in images:
+        segmentation.AddNodeReferenceID(DRAWN_ON, image.GetID())
+
+
+def is_bound(segmentation: Node) -> bool:
+    """Tell whether a segmentation has been used with some case."""
+    return read_attribute(segmentation, "Origin") is not None
+
+
+def belongs_with(segmentation: Node, images: list[Node]) -> bool:
+    """Tell whether a segmentation was made for the case of these images."""
+    count = segmentation.GetNumberOfNodeReferences(DRAWN_ON)
+    if any(segmentation.GetNthNodeReference(DRAWN_ON, index) in images for index in range(count)):
+        return True
+    return origin_of(segmentation).is_same(shared_origin(images))
+
+
+def _ancestor(node: Node, level: str) -> int:
+    tree, shown = slicer.mrmlScene.GetSubjectHierarchyNode(), shown_node(node)
+    item = tree.GetItemByDataNode(shown) if shown else 0
+    return tree.GetItemAncestorAtLevel(item, level) if item else 0
+
+
+def _dicom_identity(node: Node) -> Identity | None:
+    tree, study, patient = (
+        slicer.mrmlScene.GetSubjectHierarchyNode(),
+        _ancestor(node, "Study"),
+        _ancestor(node, "Patient"),
+    )
+    if not study or not patient or not tree.GetItemUID(study, "DICOM"):
+        return None
+    return Identity(
+        id=tree.GetItemAttribute(patient, "DICOM.PatientID"),
+        date=re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", tree.GetItemAttribute(study, "DICOM.StudyDate")),
+        name=tree.GetItemAttribute(patient, "DICOM.PatientName").strip("^").replace("^", ", ", 1).replace("^", " "),
+        examination=tree.GetItemUID(study, "DICOM"),
+    )
+
+
+def _file_identity(node: Node) -> Identity:
+    """A scene bundle is unpacked into a folder that is removed at once, and that says nothing about the case."""
+    storage = node.GetStorageNode()
+    file = Path(storage.GetFileName() or "") if storage else Path()
+    return Identity(name=file.parent.name, folder=str(file.parent)) if file.is_file() else Identity()

@@ -12,7 +12,7 @@ from vtk.util.numpy_support import numpy_to_vtk
 from RadReceptorLib.scene.nodes import volumes
 from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.geometry import bounding_box, image_at, index_to_lps, place
+from RadReceptorLogic.imaging.geometry import bounding_box, image_at, index_to_lps
 from RadReceptorLogic.worker.wire import image_from
 
 LABELMAP = "Binary labelmap"
@@ -92,12 +92,6 @@ def _padded(outline: sitk.Image) -> sitk.Image:
 
 def is_empty(outline: sitk.Image) -> bool:
     return not sitk.GetArrayViewFromImage(outline).any()
-
-
-def shared_voxels(one: sitk.Image, other: sitk.Image) -> int:
-    """How many voxels of the first outline the second covers."""
-    placed = place(other, one)
-    return int(np.count_nonzero(sitk.GetArrayViewFromImage(one)[placed.box][placed.inside]))
 
 
 def oriented_image(outline: sitk.Image) -> Any:

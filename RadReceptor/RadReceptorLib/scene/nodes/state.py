@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import slicer
 
@@ -10,9 +10,11 @@ from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLib.signal import Signal
 from RadReceptorLogic.agreement.review import MINIMUM_VOXELS
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.sequences import SEQUENCES
 
-SCENE_VERSION = 1
+SCENE_VERSION = 2
 TAG = "RadReceptor"
+T = TypeVar("T")
 NEWER = "This scene was saved by a newer RadReceptor. Update the extension, or close the scene."
 
 
@@ -35,8 +37,13 @@ class SceneSettings:
 
 
 class State:
+    """The settings, the nodes of the current case, and what is remembered about it until it is left."""
+
     def __init__(self) -> None:
         self.changed = Signal()
+        self.leaving = Signal()
+        """The current case is about to be left. Its nodes are still there."""
+        self._of_case: dict[type, object] = {}
         self._parsed: dict[str, tuple[str, Any]] = {}
 
     @property
@@ -89,6 +96,35 @@ class State:
             for reference in nodes:
                 node.AddNodeReferenceID(role, reference.GetID())
             self.changed.emit()
+
+    def opened(self, key: str) -> list[Node]:
+        """List the nodes that RadReceptor made for a case that it opened. All others are the user's."""
+        return self.nodes(f"Opened.{key}")
+
+    def add_opened(self, key: str, node: Node) -> None:
+        """Count a node as part of an opened case, so that it goes when that is closed."""
+        if key:
+            self._writable().AddNodeReferenceID(f"Opened.{key}", node.GetID())
+
+    def of_case(self, kind: type[T]) -> T:
+        """Return the current case's one object of a kind. It is made at first use, and goes with the case."""
+        if kind not in self._of_case:
+            self._of_case[kind] = kind()
+        return cast(T, self._of_case[kind])
+
+    def forget_case(self) -> None:
+        """Drop all that is held in memory for the current case, as when the scene is closing."""
+        self.leaving.emit()
+        self._of_case = {}
+
+    def leave_case(self) -> None:
+        """Make no case the current one. Its nodes stay in the scene, with its outlines hidden."""
+        self.forget_case()
+        for segmentation in self.nodes("Segmentation"):
+            segmentation.SetDisplayVisibility(False)
+        for role in (*SEQUENCES, "Segmentation", "HiddenForBlinding"):
+            self.set_nodes(role, [])
+        self.update(blinded=False)
 
     def _writable(self) -> Node:
         if self.is_newer:

@@ -31,6 +31,17 @@ def nodes_of(class_name: str) -> list[Node]:
     ]
 
 
+def remove_node(node: Node) -> None:
+    """Remove a node with its display and storage nodes, which the standalone viewer's scene would leave behind."""
+    helpers = []
+    if node.IsA("vtkMRMLDisplayableNode"):
+        helpers = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
+        helpers = [*reversed(helpers), node.GetStorageNode()]
+    for one in [*helpers, node]:
+        if one is not None and slicer.mrmlScene.IsNodePresent(one):
+            slicer.mrmlScene.RemoveNode(one)
+
+
 def image_nodes() -> list[Node]:
     """Every node that can be assigned to a sequence. A Sequence stands for its browser's proxy volume."""
     series = [node for name in SERIES_CLASSES for node in nodes_of(name) if _holds_images(node)]
@@ -100,6 +111,7 @@ def _warped(key: str, data: Any, ijk_to_ras: Any, transform: Node) -> Any:
 
 
 def forget_warped() -> None:
+    """Free the resampled copies of warped volumes."""
     _warped_cache.clear()
 
 
@@ -150,11 +162,6 @@ def oriented_matrix(image: Any) -> np.ndarray:
 def flip_point(point: Any) -> list[float]:
     """RAS to LPS, and LPS to RAS."""
     return [-float(point[0]), -float(point[1]), float(point[2])]
-
-
-def add_volume(volume: Volume, name: str, window: tuple[float, float]) -> Steps[Node]:
-    data = yield from image_data(volume)
-    return fill(slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name), data, volume.index_to_lps, window)
 
 
 def image_data(volume: Volume) -> Steps[Any]:

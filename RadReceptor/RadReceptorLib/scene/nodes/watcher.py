@@ -31,6 +31,8 @@ class Watcher:
         self.changed = Signal()
         """Something else changed: a name, a display, or the list of nodes."""
         self.closing = Signal()
+        self.importing = Signal()
+        self.imported = Signal()
         self.slice_moved = Signal()
         self._watched: dict[Node, list[int]] = {}
         scene = slicer.mrmlScene
@@ -38,7 +40,8 @@ class Watcher:
             scene.AddObserver(scene.NodeAddedEvent, _with_node(self._listed)),
             scene.AddObserver(scene.NodeRemovedEvent, _with_node(self._listed)),
             scene.AddObserver(scene.StartCloseEvent, lambda *_: self.closing.emit()),
-            scene.AddObserver(scene.StartImportEvent, lambda *_: self.edited.emit()),
+            scene.AddObserver(scene.StartImportEvent, lambda *_: self.importing.emit()),
+            scene.AddObserver(scene.EndImportEvent, lambda *_: self.imported.emit()),
             scene.AddObserver(scene.EndBatchProcessEvent, lambda *_: self.changed.emit()),
         ]
 

@@ -1,16 +1,17 @@
 """Several readings of one case. Each is a segmentation of its own, so that painting never erases another's outline."""
 
 import uuid
-from dataclasses import replace
 
+import SimpleITK as sitk
 import slicer
 
-from RadReceptorLib.scene.console.lesions import Lesions
+from RadReceptorLib.scene.case.lesions import Lesions, write_entries
 from RadReceptorLib.scene.nodes import segments
 from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLib.scene.nodes.volumes import Node, read_attribute, write_attribute
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Lesion
+from RadReceptorLogic.imaging.geometry import pair_outlines
 
 READER_COLOURS = ((0.35, 0.9, 1.0), (1.0, 0.5, 0.9), (0.5, 1.0, 0.5), (1.0, 0.7, 0.4))
 
@@ -20,15 +21,17 @@ class Readings:
         self._state, self._lesions = state, lesions
 
     def all(self) -> list[Node]:
-        """The readings of the case that the chosen segmentation belongs to, without any consensus."""
-        chosen = self._lesions.segmentation
-        group = self._group(chosen) if chosen else []
-        return [node for node in group if not read_attribute(node, "Consensus")]
+        """List the readings of the case that the chosen segmentation belongs to, without any consensus."""
+        return [node for node in self.group() if not read_attribute(node, "Consensus")]
 
-    def _group(self, member: Node) -> list[Node]:
-        name = read_attribute(member, "Case")
+    def group(self) -> list[Node]:
+        """List the chosen segmentation with the other readings of its lesions, and their consensus."""
+        chosen = self._lesions.segmentation
+        if chosen is None:
+            return []
+        name = read_attribute(chosen, "Case")
         return (
-            [node for node in self._lesions.candidates() if read_attribute(node, "Case") == name] if name else [member]
+            [node for node in self._lesions.candidates() if read_attribute(node, "Case") == name] if name else [chosen]
         )
 
     def reader(self, node: Node) -> tuple[str, int]:
@@ -53,13 +56,28 @@ class Readings:
         self._state.changed.emit()
 
     def join(self, node: Node) -> None:
+        """Make a segmentation one of the group. Its lesions take on the entries of those that they pair with."""
         chosen = self._lesions.require()
         if not node.IsA("vtkMRMLSegmentationNode"):
             raise InputError("A reading must be a segmentation. Choose the label map under Images to convert it.")
+        self._lesions.admit(node)
         name = read_attribute(chosen, "Case") or uuid.uuid4().hex
         for member in (chosen, node):
             write_attribute(member, "Case", name)
         self._lesions.choose(chosen)
+        for lesion in map(self._lesions.lesion, self._lesions.ids()):
+            if lesion.biopsy or lesion.clinical:
+                self.share_entries(lesion)
+
+    def share_entries(self, lesion: Lesion) -> None:
+        """Store a lesion's entries in every reading of it, including those that have not outlined it yet."""
+        for node in self.group():
+            match = self._pairs(node).get(lesion.id)
+            if match is None and lesion.id in segments.segment_ids(node) and lesion.id not in _drawn(node):
+                match = lesion.id
+            if match is not None:
+                write_entries(node, match, lesion.biopsy, lesion.clinical)
+        self._state.changed.emit()
 
     @property
     def blinded(self) -> bool:
@@ -97,31 +115,26 @@ class Readings:
         self._state.set_nodes("HiddenForBlinding", [])
         self._state.update(blinded=False)
 
-    def of_lesion(self, lesion_id: str) -> list[tuple[Node, Lesion]]:
-        """Each reading that has outlined the lesion: by the segment that overlaps it most, or else has its ID."""
-        chosen, lesion = self._lesions.require(), self._lesions.lesion(lesion_id)
-        found = []
+    def by_lesion(self) -> dict[str, list[tuple[Node, Lesion]]]:
+        """For each lesion of the chosen segmentation, list the readings that have outlined it."""
+        found: dict[str, list[tuple[Node, Lesion]]] = {lesion_id: [] for lesion_id in self._lesions.ids()}
         for node in self.all():
-            shared = {
-                other: segments.shared_voxels(lesion.outline, segments.read_outline(node, other))
-                for other in ([] if node == chosen else segments.segment_ids(node))
-            }
-            match = max(shared, key=shared.__getitem__) if any(shared.values()) else lesion_id
-            if match not in segments.segment_ids(node) or segments.is_empty(segments.read_outline(node, match)):
-                continue
-            if node == chosen or shared[match] or not self._lies_on_a_lesion(node, match):
-                found.append((node, self._lesions.lesion(match, node)))
+            for lesion_id, match in self._pairs(node).items():
+                found[lesion_id].append((node, self._lesions.lesion(match, node)))
         return found
 
-    def _lies_on_a_lesion(self, reading: Node, segment_id: str) -> bool:
-        """Separate files reuse IDs such as "Segment_1", so an ID does not pair a segment on another lesion."""
-        outline = segments.read_outline(reading, segment_id)
-        return any(segments.shared_voxels(self._lesions.lesion(one).outline, outline) for one in self._lesions.ids())
+    def _pairs(self, reading: Node) -> dict[str, str]:
+        """Give the ID that each of the chosen segmentation's lesions has in a reading that has outlined it."""
+        chosen = self._lesions.require()
+        if reading == chosen:
+            return {lesion_id: lesion_id for lesion_id in _drawn(chosen)}
+        ours = {lesion_id: segments.read_outline(chosen, lesion_id) for lesion_id in segments.segment_ids(chosen)}
+        return pair_outlines(ours, _drawn(reading))
 
-    def with_others(self, lesion_id: str) -> Lesion:
-        """A lesion of the chosen segmentation, with its other readings."""
-        others = [one.outline for node, one in self.of_lesion(lesion_id) if node != self._lesions.segmentation]
-        return replace(self._lesions.lesion(lesion_id), other_readings=tuple(others))
+
+def _drawn(reading: Node) -> dict[str, sitk.Image]:
+    outlines = {segment_id: segments.read_outline(reading, segment_id) for segment_id in segments.segment_ids(reading)}
+    return {segment_id: outline for segment_id, outline in outlines.items() if not segments.is_empty(outline)}
 
 
 def _named(reader: str) -> str:

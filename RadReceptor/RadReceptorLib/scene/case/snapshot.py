@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from RadReceptorLib.background.queue import Steps
-from RadReceptorLib.scene.console.entries import Entries
-from RadReceptorLib.scene.console.images import Images
-from RadReceptorLib.scene.console.lesions import Lesions
-from RadReceptorLib.scene.console.readings import Readings
+from RadReceptorLib.scene.case.entries import Entries
+from RadReceptorLib.scene.case.images import Images
+from RadReceptorLib.scene.case.lesions import Lesions
+from RadReceptorLib.scene.case.readings import Readings
 from RadReceptorLib.scene.nodes import fingerprint
 from RadReceptorLib.scene.nodes.volumes import Node, shown_node
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging import identity
 from RadReceptorLogic.imaging.case import Case, Lesion
 
 
@@ -28,25 +29,36 @@ class Snapshots:
         return [*images, *filter(None, map(shown_node, images)), *readings, *own]
 
     def images_only(self) -> Case:
+        """Return the case without its lesions."""
         self._images.require()
-        return Case(self._images.series(), synthetic=self._images.synthetic)
+        return Case(self._images.series(), synthetic=self._images.synthetic, identity=self._images.identity)
 
     def case(self) -> Case:
-        case = self.images_only()
-        self._lesions.require_of_this_case()
-        if not self._lesions.ids():
+        """Return the whole case, which must have a lesion. Its frames are `Volume`s."""
+        case, chosen = self.images_only(), self._lesions.require()
+        lesions = [
+            replace(
+                self._lesions.lesion(lesion_id),
+                other_readings=tuple(read.outline for node, read in readings if node != chosen),
+                clinical=self._entries.clinical(lesion_id),
+            )
+            for lesion_id, readings in self._readings.by_lesion().items()
+        ]
+        if not lesions:
             raise InputError("The chosen segmentation has no lesion. Outline one first.")
-        return replace(case, lesions=tuple(map(self.lesion, self._lesions.ids())))
-
-    def lesion(self, lesion_id: str) -> Lesion:
-        return self._entries.attached(self._readings.with_others(lesion_id))
+        return replace(case, lesions=tuple(lesions))
 
     def take(self, lesions: bool = True) -> Steps[tuple[Case, str]]:
-        """The case and its digest, without blocking the window for large images."""
-        frames = [frame for series in self.images_only().series.values() for frame in series.frames]
-        yield from fingerprint.read_volumes(frames)
+        """Return the case and its digest, without blocking the window for large images."""
+        yield from fingerprint.read_volumes(fingerprint.volumes_of(*self._images.series().values()))
         case = self.case() if lesions else self.images_only()
         return case, self._digest(case)
+
+    def take_lesion(self, lesion_id: str) -> Steps[tuple[Case, Lesion, str]]:
+        """Return the case, one of its lesions, and the case's digest."""
+        case, digest = yield from self.take()
+        self._lesions.name(lesion_id)  # This refuses an ID that no lesion has.
+        return case, next(lesion for lesion in case.lesions if lesion.id == lesion_id), digest
 
     def digest(self, lesions: bool = True) -> str | None:
         """The digest of the scene as it is now; None if it holds no complete case."""
@@ -73,7 +85,7 @@ class Snapshots:
         return self._images.fact("Site", None)
 
     def _digest(self, case: Case) -> str:
-        return fingerprint.digest(fingerprint.case_digest(case), self.site)
+        return identity.digest(fingerprint.case_digest(case), self.site)
 
     def require_unchanged(self, digest: str) -> None:
         if self.digest() != digest:

@@ -2,15 +2,16 @@
 
 import itertools
 import re
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 import SimpleITK as sitk
 
-from RadReceptorLib.scene.console.images import Images
+from RadReceptorLib.scene.case.images import Images
 from RadReceptorLib.scene.display import views
 from RadReceptorLib.scene.nodes import segments, volumes
 from RadReceptorLib.scene.nodes.fingerprint import outline_digest
-from RadReceptorLib.scene.nodes.origin import are_mixed, mark, origin_of
+from RadReceptorLib.scene.nodes.origin import belongs_with, bind, is_bound, mark, origin_of
 from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLib.scene.nodes.volumes import Node, read_attribute, write_attribute
 from RadReceptorLogic.errors import InputError
@@ -24,65 +25,100 @@ NOT_REVIEWED = "Outline not reviewed"
 
 
 class Lesions:
+    """The chosen segmentation is always one that was made for the current case, or that the user gave to it."""
+
     def __init__(self, state: State, images: Images) -> None:
         self._state, self._images = state, images
 
     @property
     def segmentation(self) -> Node | None:
-        return next(iter(self._state.nodes("Segmentation")), None)
+        """Return the chosen segmentation. It stops being chosen when the images are replaced by others."""
+        return next(filter(self._fits, self._state.nodes("Segmentation")), None)
+
+    def _fits(self, node: Node) -> bool:
+        images = self._images.nodes()
+        return not images or (belongs_with(node, images) if is_bound(node) else bool(self._images.of_this_case([node])))
 
     def candidates(self) -> list[Node]:
-        """What `choose` takes: the case's segmentations, label maps, and volumes that are named like a mask."""
+        """List what `choose` takes: segmentations, label maps and volumes named like a mask, but no other case's."""
         found = [node for node in volumes.nodes_of("vtkMRMLSegmentationNode") if not read_attribute(node, "Sequence")]
         masks = [node for node in volumes.nodes_of("vtkMRMLScalarVolumeNode") if is_mask(node.GetName() or "")]
         return self._images.of_this_case(found + volumes.nodes_of("vtkMRMLLabelMapVolumeNode") + masks)
 
     def choose(self, node: Node | None) -> None:
-        """Work on this segmentation. A label map is copied into a new one, a lesion for each label."""
-        if node is not None and not node.IsA("vtkMRMLSegmentationNode"):
-            found = lesions_in([frame.image() for frame in volumes.frames(node)], {})
-            node = self.create(f"{node.GetName()} outline", found, node)
+        """Work on this segmentation. A label map is copied into a new one, with a lesion for each label."""
+        if node is not None:
+            self.admit(node)
+            if not node.IsA("vtkMRMLSegmentationNode"):
+                found = lesions_in([frame.image() for frame in volumes.frames(node)], {})
+                node = self.create(f"{node.GetName()} outline", found, node)
         self._state.update(guess_outline=False)
         self._state.set_nodes("Segmentation", [node] if node else [])
 
+    def admit(self, node: Node) -> None:
+        """Make a segmentation one of the current case, unless it is known to be another's."""
+        if not self._images.of_this_case([node]):
+            raise InputError("That segmentation was made on another case. Choose this case's, or open that case.")
+        images = self._images.leading_nodes()
+        if not images or not node.IsA("vtkMRMLSegmentationNode"):
+            return
+        if not is_bound(node) or not belongs_with(node, self._images.nodes()):
+            for image in images:  # A saved scene does not remember the folder that the user loaded them from.
+                mark(image, origin_of(image))
+            bind(node, self._images.origin, images)
+
     def switch_to(self, node: Node | None) -> None:
         """Choose a segmentation, and show it in place of the former."""
-        for former in filter(None, [self.segmentation, *self.own_nodes().values()]):
-            former.SetDisplayVisibility(False)
+        former = list(filter(None, [self.segmentation, *self.own_nodes().values()]))
         self.choose(node)
+        for one in former:
+            one.SetDisplayVisibility(False)
         if self.segmentation is not None:
             self.segmentation.SetDisplayVisibility(True)
 
-    def guess(self) -> None:
-        """Take the scene's segmentation if there is just one. Among several, the user chooses."""
-        found = self.candidates()
-        is_clear = len(found) == 1 and found[0].IsA("vtkMRMLSegmentationNode")
-        self._state.set_nodes("Segmentation", found if is_clear else [])
+    def follow_images(self) -> None:
+        """Keep the choice true of the assigned images. Until the user chooses, a single segmentation is taken."""
+        for node in self._state.nodes("Segmentation"):
+            if not self._fits(node):
+                node.SetDisplayVisibility(False)
+                self._state.set_nodes("Segmentation", [])
+        if self._state.settings.guess_outline:
+            found = list(filter(self._fits, self.candidates()))
+            is_clear = len(found) == 1 and found[0].IsA("vtkMRMLSegmentationNode")
+            self._state.set_nodes("Segmentation", found if is_clear else [])
+        if (chosen := self.segmentation) is not None and not is_bound(chosen):
+            self.admit(chosen)
 
-    def create(self, name: str, lesions: tuple[Lesion, ...] = (), reference: Node | None = None) -> Node:
-        """A new segmentation of these lesions. It is not chosen."""
+    def create(self, name: str, lesions: Sequence[Lesion] = (), reference: Node | None = None) -> Node:
+        """Make a segmentation of these lesions for the current case, without choosing it."""
         drawn = next((lesion.outline for lesion in lesions if not segments.is_empty(lesion.outline)), None)
         reference = reference or self._images.reference()
-        node = mark(segments.new_segmentation(name, reference, drawn), origin_of(reference))
+        node = self._new_node(name, reference, drawn)
         for lesion in lesions:
             node.GetSegmentation().AddEmptySegment(lesion.id, lesion.name, segments.OUTLINE_COLOUR)
             segments.write_tag(node, lesion.id, "Kind", lesion.kind)
             segments.write_outline(node, lesion.id, lesion.outline)
+            write_entries(node, lesion.id, lesion.biopsy, lesion.clinical)
             for sequence, outline in lesion.own_outlines.items():
                 segments.write_outline(self.editable(lesion.id, sequence, node), lesion.id, outline)
         return node
 
-    def require(self) -> Node:
-        if self.segmentation is not None:
-            return self.segmentation
-        if self.candidates():
-            raise InputError("No segmentation is chosen. Choose the one that holds the lesion, under Images.")
-        raise InputError("There is no lesion yet. Outline one, or load a segmentation.")
+    def _new_node(self, name: str, reference: Node, grid_of: sitk.Image | None = None) -> Node:
+        node = segments.new_segmentation(name, reference, grid_of)
+        origin = self._images.origin if self._images.nodes() else origin_of(reference)
+        if origin.key:
+            bind(node, origin, [reference])
+            self._state.add_opened(origin.key, node)
+        self.admit(node)
+        return node
 
-    def require_of_this_case(self) -> None:
-        node = self.require()
-        if not self._images.of_this_case([node]) or are_mixed([node, *self._images.nodes()]):
-            raise InputError("The chosen segmentation was made on another case. Choose this case's, under Images.")
+    def require(self) -> Node:
+        """Return the chosen segmentation, of which there must be one."""
+        if (chosen := self.segmentation) is not None:
+            return chosen
+        if self.candidates():
+            raise InputError("No segmentation is chosen for these images. Choose one under Images, or outline anew.")
+        raise InputError("There is no lesion yet. Outline one, or load a segmentation.")
 
     def ids(self) -> list[str]:
         return segments.segment_ids(self.segmentation)
@@ -124,6 +160,8 @@ class Lesions:
         return [one for one in self.ids() if segments.is_empty(segments.read_outline(self.require(), one))]
 
     def remove(self, lesion_id: str) -> None:
+        """Remove a lesion with its outlines and entries, so that none passes to a later lesion with its ID."""
+        write_entries(self.require(), lesion_id, {}, {})
         for node in [*self.own_nodes().values(), self.require()]:
             if lesion_id in segments.segment_ids(node):
                 node.GetSegmentation().RemoveSegment(lesion_id)
@@ -142,7 +180,8 @@ class Lesions:
             return reading
         node = self.own_nodes(reading).get(sequence)
         if node is None:
-            node = segments.new_segmentation(f"{reading.GetName()} on {sequence}", self._images.reference(sequence))
+            reference = self._images.reference(sequence if self._images.assigned(sequence) else None)
+            node = self._new_node(f"{reading.GetName()} on {sequence}", reference)
             node.GetDisplayNode().SetVisibility(sequence == self._images.shown_sequence())
             write_attribute(node, "Sequence", sequence)
             reading.SetNodeReferenceID(f"RadReceptor.{sequence}", node.GetID())
@@ -165,15 +204,17 @@ class Lesions:
         }
         name = segments.segment(reading, lesion_id).GetName() or ""
         kind = lesion_kind(name, segments.read_tag(reading, lesion_id, "Kind"))
-        return Lesion(lesion_id, name, segments.read_outline(reading, lesion_id), kind, own)
+        biopsy, clinical = read_entries(reading, lesion_id)
+        outline = segments.read_outline(reading, lesion_id)
+        return Lesion(lesion_id, name, outline, kind, own, clinical=clinical, biopsy=biopsy)
 
     def jump_to(self, lesion_id: str, zoom: bool = False) -> None:
         views.jump_to(self.lesion(lesion_id).outline, zoom)
 
-    def show(self, sequence: SequenceName, node: Node | None = None) -> None:
+    def show(self, sequence: SequenceName, node: Node | None = None, fit: bool = False) -> None:
         """Show a sequence, or one of its volumes, with the outlines that were drawn for it."""
         shown = volumes.shown_node(node) if node else self._images.reference(sequence)
-        views.show_volume(shown, fit=views.background() is None)
+        views.show_volume(shown, fit=fit or views.background() is None)
         own = self.own_nodes()
         for drawn_on, segmentation in own.items():
             segmentation.SetDisplayVisibility(
@@ -202,6 +243,19 @@ class Lesions:
             return None, "Outline edited since its review"
         word, time = "accepted" if verdict["accepted"] else "rejected", datetime.fromisoformat(verdict["time"])
         return verdict["accepted"], f"Outline {word} by {verdict['reader']}, {time:%Y-%m-%d %H:%M}"
+
+
+def read_entries(reading: Node, lesion_id: str) -> tuple[dict[str, bool], dict[str, float]]:
+    """Return a lesion's biopsy results and its answers to the clinical form."""
+    biopsy, clinical = (read_attribute(reading, name, {}).get(lesion_id, {}) for name in ("Biopsy", "Clinical"))
+    return biopsy, clinical
+
+
+def write_entries(reading: Node, lesion_id: str, biopsy: Mapping[str, bool], clinical: Mapping[str, float]) -> None:
+    """Keep a lesion's entries on its segmentation, where undoing a stroke does not touch them."""
+    for name, values in (("Biopsy", biopsy), ("Clinical", clinical)):
+        stored = read_attribute(reading, name, {}) | {lesion_id: dict(values)}
+        write_attribute(reading, name, {key: entered for key, entered in stored.items() if entered} or None)
 
 
 def _checked(kind: LesionKind) -> LesionKind:

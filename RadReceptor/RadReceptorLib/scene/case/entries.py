@@ -1,46 +1,43 @@
-"""Biopsy results and form answers. They are kept by lesion ID on the images, and so hold for every reading."""
+"""Biopsy results and form answers. They belong to one lesion, in every reading of it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-from RadReceptorLib.scene.console.images import Images
-from RadReceptorLib.scene.console.lesions import Lesions
+from RadReceptorLib.scene.case.images import Images
+from RadReceptorLib.scene.case.lesions import Lesions, read_entries
+from RadReceptorLib.scene.case.readings import Readings
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import FIELDS, parse_answers
-from RadReceptorLogic.imaging.case import Lesion
 
 BIOPSY_TARGETS = ("ER", "PR", "HER2", "Ki67")
 
 
 class Entries:
-    def __init__(self, images: Images, lesions: Lesions) -> None:
-        self._images, self._lesions = images, lesions
+    """What the user has entered about each lesion of the chosen segmentation."""
+
+    def __init__(self, images: Images, lesions: Lesions, readings: Readings) -> None:
+        self._images, self._lesions, self._readings = images, lesions, readings
 
     def biopsy(self, lesion_id: str) -> dict[str, bool]:
-        return self._images.fact("Biopsy", {}).get(lesion_id, {})
+        """Return a lesion's known results."""
+        return read_entries(self._lesions.require(), lesion_id)[0]
 
     def clinical(self, lesion_id: str) -> dict[str, float]:
-        return self._images.fact("Patient", {}) | self._images.fact("Clinical", {}).get(lesion_id, {})
-
-    def attached(self, lesion: Lesion) -> Lesion:
-        return replace(lesion, clinical=self.clinical(lesion.id), biopsy=self.biopsy(lesion.id))
+        """Return a lesion's answers to the form, with those about the patient."""
+        return self._images.fact("Patient", {}) | read_entries(self._lesions.require(), lesion_id)[1]
 
     def set_biopsy(self, lesion_id: str, **results: bool | None) -> None:
         """Enter a lesion's known results, such as `ER=True, HER2=False`; None stands for unknown."""
         if set(results) - set(BIOPSY_TARGETS) or not all(value in (True, False, None) for value in results.values()):
             raise InputError(f"Biopsy results are True, False or None, for {', '.join(BIOPSY_TARGETS)}.")
-        merged = self.biopsy(lesion_id) | results
-        self._store("Biopsy", lesion_id, {name: bool(value) for name, value in merged.items() if value is not None})
+        lesion = self._lesions.lesion(lesion_id)
+        known = {name: bool(value) for name, value in {**lesion.biopsy, **results}.items() if value is not None}
+        self._readings.share_entries(replace(lesion, biopsy=known))
 
     def set_clinical(self, lesion_id: str, answers: Mapping[str, str | float | None]) -> None:
         """Answer fields of the clinical form; None takes an answer back. The age holds for every lesion."""
-        merged = self.clinical(lesion_id) | dict(answers)
+        lesion, merged = self._lesions.lesion(lesion_id), self.clinical(lesion_id) | dict(answers)
         parsed = parse_answers({name: value for name, value in merged.items() if value is not None})
         own = {name: value for name, value in parsed.items() if FIELDS[name].of_lesion}
-        self._store("Clinical", lesion_id, own)
         self._images.set_fact("Patient", {name: value for name, value in parsed.items() if name not in own})
-
-    def _store(self, fact: str, lesion_id: str, values: dict[str, Any]) -> None:
-        self._lesions.name(lesion_id)  # refuses an ID that no lesion has
-        self._images.set_fact(fact, self._images.fact(fact, {}) | {lesion_id: values})
+        self._readings.share_entries(replace(lesion, clinical=own))

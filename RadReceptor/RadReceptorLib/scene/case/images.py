@@ -1,0 +1,200 @@
+"""Which loaded volume is which sequence, whose they are, and what else is known about the patient."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+from RadReceptorLib.scene.display import views
+from RadReceptorLib.scene.nodes import fingerprint, volumes
+from RadReceptorLib.scene.nodes.origin import Origin, are_mixed, are_of_two_cases, shared_origin
+from RadReceptorLib.scene.nodes.state import State
+from RadReceptorLib.scene.nodes.volumes import Node, read_attribute, write_attribute
+from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Series
+from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files
+from RadReceptorLogic.imaging.reading.frame_labels import multivolume_labels
+from RadReceptorLogic.imaging.reading.names import guess_sequence, named_b_value, phase_order
+from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
+from RadReceptorLogic.imaging.series import make_series
+from RadReceptorLogic.worker.wire import Volume
+
+Numbers = Sequence[float] | None
+FACTS = ("Patient", "Site", "CaseID")
+"""These hold the age and like answers, the site or scanner, and an ID that the user gave the case."""
+MIXED = "The images belong to different patients or examinations. Assign one's, under Images."
+
+
+class Images:
+    """The assigned images are the current case. They are always those of one patient and one examination."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def assigned(self, sequence: SequenceName) -> list[Node]:
+        """List the nodes of one sequence."""
+        return self._state.nodes(sequence)
+
+    def sequences(self) -> list[SequenceName]:
+        """List the sequences that have an image, the leading one first."""
+        return [sequence for sequence in by_rank() if self.assigned(sequence)]
+
+    def nodes(self) -> list[Node]:
+        """List every assigned node."""
+        return [node for sequence in by_rank() for node in self.assigned(sequence)]
+
+    def leading_nodes(self) -> list[Node]:
+        """List the nodes of the leading sequence."""
+        return next(filter(None, map(self.assigned, by_rank())), [])
+
+    def leading_frames(self) -> list[Volume]:
+        """List the images of the leading sequence."""
+        return [frame for node in self.leading_nodes() for frame in volumes.frames(node)]
+
+    @property
+    def origin(self) -> Origin:
+        """Return where the case came from. Its identity lacks the ID that `identity` adds for plain files."""
+        return shared_origin(self.nodes())
+
+    @property
+    def identity(self) -> Identity:
+        """Return whose the images are, with the ID that exports carry."""
+        identity = self.origin.identity
+        if given := self.fact("CaseID", None):
+            return replace(
+                identity, id=given, dicom_id=(identity.dicom_id or identity.id) if identity.examination else ""
+            )
+        if identity.id or not (frames := self.leading_frames()):
+            return identity
+        folder_name = "" if identity.examination else identity.name
+        return replace(identity, id=id_of_plain_files(folder_name, fingerprint.volume_digest(frames[0])))
+
+    def of_this_case(self, nodes: list[Node]) -> list[Node]:
+        """Leave out the nodes that are known to be of another case."""
+        assigned = [self.assigned(sequence)[0] for sequence in self.sequences()]
+        return [node for node in nodes if not any(are_of_two_cases(node, image) for image in assigned)]
+
+    def assign(self, sequence: SequenceName, nodes: Node | Sequence[Node] | None) -> None:
+        """Set a sequence's volumes: DCE phases with pre-contrast first, or one Sequence or MultiVolume node.
+
+        Assigning the images of another case makes that case the current one, with no other sequence yet.
+        """
+        if sequence not in SEQUENCES:
+            raise InputError(f"There is no sequence {sequence!r}. Choose from {', '.join(SEQUENCES)}.")
+        if not isinstance(nodes, Sequence):
+            nodes = [] if nodes is None else [nodes]
+        by_shown = {shown: node for node in volumes.image_nodes() for shown in (node, volumes.shown_node(node))}
+        nodes = [by_shown.get(node) for node in nodes]
+        if None in nodes or len(set(nodes)) < len(nodes):
+            raise InputError(f"{sequence} takes grey-scale volumes or sequences of them, each once. Choose others.")
+        if are_mixed(nodes):
+            raise InputError(MIXED)
+        if are_mixed(nodes + self.nodes()):
+            self._state.leave_case()
+        self._state.update(guess_images=False)
+        for other in SEQUENCES:
+            self._state.set_nodes(other, [node for node in self.assigned(other) if node not in nodes])
+        self._state.set_nodes(sequence, nodes)
+
+    def guess(self, among: list[Node] | None = None) -> None:
+        """Assign the loaded volumes by their names, now and whenever they change. What is in doubt stays open."""
+        nodes = self.of_this_case(volumes.image_nodes()) if among is None else among
+        if are_mixed(nodes):
+            nodes = []
+        if nodes or self._state.node:
+            self._state.update(guess_images=True)
+        for sequence, kind in SEQUENCES.items():
+            found = [node for node in nodes if guess_sequence(node.GetName() or "") == sequence]
+            found = [found[index] for index in phase_order([node.GetName() for node in found])]
+            is_clear = len(found) == 1 or (kind.frame_labels and _are_one_series(found))
+            self._state.set_nodes(sequence, found if is_clear else [])
+
+    def series(self) -> dict[SequenceName, Series]:
+        """Return the assigned images as plain values, with `Volume`s for frames."""
+        if are_mixed(self.nodes()):
+            raise InputError(MIXED)
+        return {sequence: self._series(sequence, self.labels(sequence)) for sequence in self.sequences()}
+
+    def _series(self, sequence: SequenceName, labels: Numbers) -> Series:
+        nodes = self.assigned(sequence)
+        frames = [frame for node in nodes for frame in volumes.frames(node)]
+        series = make_series(cast(Any, frames), sequence, times_s=labels, b_values=labels)
+        uids = tuple(filter(None, (read_attribute(node, "SeriesUID") for node in nodes)))
+        return replace(
+            series,
+            series_uids=uids if len(uids) == len(series.frames) else (),
+            frame_of_reference=read_attribute(nodes[0], "FrameOfReference", "") if nodes else "",
+        )
+
+    def labels(self, sequence: SequenceName) -> list[float] | None:
+        """Return the DCE phases' times in seconds, or the DWI b-values, if all are known."""
+        known = [_labels(node, sequence) for node in self.assigned(sequence)]
+        return [label for labels in known for label in labels] if known and all(known) else None
+
+    def set_labels(self, sequence: SequenceName, labels: Numbers) -> None:
+        """Set the times or b-values. They are kept on the volumes, so they never pass to another patient's."""
+        self._series(sequence, labels)
+        if sequence == "DWI" and labels != self.labels("DWI"):  # An ADC map from the former b-values is wrong now.
+            scanned = [node for node in self.assigned("ADC") if not read_attribute(node, "Computed")]
+            self._state.set_nodes("ADC", scanned)
+        rest = [float(label) for label in labels or ()]
+        for node in self.assigned(sequence):
+            count = len(volumes.frames(node))
+            write_attribute(node, f"{sequence}Labels", rest[:count] or None)
+            del rest[:count]
+        self._state.changed.emit()
+
+    @property
+    def synthetic(self) -> bool:
+        """Tell whether all the images are a phantom's."""
+        nodes = self.nodes()
+        return bool(nodes) and all(read_attribute(node, "Synthetic") for node in nodes)
+
+    def fact(self, name: str, default: Any) -> Any:
+        """Return one of the `FACTS`. They are kept on the images, and so stay with that patient."""
+        stored = (read_attribute(node, name) for node in self.nodes())
+        return next((value for value in stored if value is not None), default)
+
+    def set_fact(self, name: str, value: Any) -> None:
+        """Store one of the `FACTS` on every image, since the assignment may be corrected later."""
+        for node in self.require():
+            write_attribute(node, name, value)
+        self._state.changed.emit()
+
+    def require(self) -> list[Node]:
+        """List every assigned node, of which there must be one."""
+        if not (nodes := self.nodes()):
+            raise InputError("No image is assigned. Load the study, and assign its sequences under Images.")
+        return nodes
+
+    def reference(self, sequence: SequenceName | None = None) -> Node:
+        """Return the volume to outline a sequence on: DCE's first phase after contrast, or else the last image."""
+        self.require()
+        sequence = sequence or self.sequences()[0]
+        nodes = self.assigned(sequence)
+        if not nodes:
+            raise InputError(f"No image is assigned to {sequence}. Assign one under Images.")
+        return volumes.shown_node(nodes[min(SEQUENCES[sequence].usual_frame, len(nodes) - 1)])
+
+    def shown_sequence(self) -> SequenceName | None:
+        """Return the sequence that the slice views show."""
+        shown = views.background()
+        return next((name for name in by_rank() if shown in map(volumes.shown_node, self.assigned(name))), None)
+
+
+def _labels(node: Node, sequence: SequenceName) -> list[float]:
+    if entered := read_attribute(node, f"{sequence}Labels"):
+        return entered
+    attributes = {name: node.GetAttribute(name) for name in node.GetAttributeNames() or ()}
+    if stated := multivolume_labels(attributes, sequence):
+        return stated
+    named = named_b_value(node.GetName() or "") if sequence == "DWI" and len(volumes.frames(node)) == 1 else None
+    return [] if named is None else [named]
+
+
+def _are_one_series(nodes: list[Node]) -> bool:
+    """Tell whether volumes share a grid and none is a second copy, which Slicer names like the first with a suffix."""
+    if not all(node.GetClassName() == "vtkMRMLScalarVolumeNode" and node.GetImageData() for node in nodes):
+        return False
+    names = {node.GetName() for node in nodes}
+    grids = {(node.GetImageData().GetDimensions(), *(round(x, 1) for x in node.GetOrigin())) for node in nodes}
+    return len(grids) == 1 and len(names) == len(nodes) and sum(f"{name}_1" in names for name in names) < 2
