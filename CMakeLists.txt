@@ -150,10 +150,12 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/jobs/arguments.py
     RadReceptorLogic/jobs/batch.py
     RadReceptorLogic/jobs/batch_files.py
+    RadReceptorLogic/jobs/checking.py
     RadReceptorLogic/jobs/exporting.py
     RadReceptorLogic/jobs/extraction.py
     RadReceptorLogic/jobs/genomics.py
     RadReceptorLogic/jobs/kinetics.py
+    RadReceptorLogic/jobs/maps.py
     RadReceptorLogic/jobs/model_list.py
     RadReceptorLogic/jobs/opening.py
     RadReceptorLogic/jobs/outlining.py
@@ -257,12 +259,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/worker/__init__.py
     RadReceptorLogic/worker/process.py
     RadReceptorLogic/worker/server.py
-    RadReceptorLogic/worker/tasks/__init__.py
-    RadReceptorLogic/worker/tasks/exporting.py
-    RadReceptorLogic/worker/tasks/maps.py
-    RadReceptorLogic/worker/tasks/opening.py
-    RadReceptorLogic/worker/tasks/outlines.py
-    RadReceptorLogic/worker/tasks/predicting.py
+    RadReceptorLogic/worker/tasks.py
     RadReceptorLogic/worker/wire.py
   RESOURCES
     Resources/Icons/Phantom.png

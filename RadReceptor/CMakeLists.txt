@@ -16,6 +16,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/desktop/self_test.py
     RadReceptorLib/panel/__init__.py
     RadReceptorLib/panel/card.py
+    RadReceptorLib/panel/case_bar.py
     RadReceptorLib/panel/check_step.py
     RadReceptorLib/panel/context.py
     RadReceptorLib/panel/dialogs.py
@@ -30,20 +31,24 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/panel/study_step.py
     RadReceptorLib/panel/widgets.py
     RadReceptorLib/scene/__init__.py
+    RadReceptorLib/scene/case/__init__.py
+    RadReceptorLib/scene/case/current.py
+    RadReceptorLib/scene/case/draft_files.py
+    RadReceptorLib/scene/case/drafts.py
+    RadReceptorLib/scene/case/entries.py
+    RadReceptorLib/scene/case/images.py
+    RadReceptorLib/scene/case/lesions.py
+    RadReceptorLib/scene/case/readings.py
+    RadReceptorLib/scene/case/snapshot.py
     RadReceptorLib/scene/console/__init__.py
     RadReceptorLib/scene/console/checks.py
-    RadReceptorLib/scene/console/entries.py
     RadReceptorLib/scene/console/export.py
-    RadReceptorLib/scene/console/images.py
-    RadReceptorLib/scene/console/lesions.py
     RadReceptorLib/scene/console/logic.py
     RadReceptorLib/scene/console/maps.py
     RadReceptorLib/scene/console/models.py
     RadReceptorLib/scene/console/opening.py
     RadReceptorLib/scene/console/outlining.py
     RadReceptorLib/scene/console/predictions.py
-    RadReceptorLib/scene/console/readings.py
-    RadReceptorLib/scene/console/snapshot.py
     RadReceptorLib/scene/console/study.py
     RadReceptorLib/scene/display/__init__.py
     RadReceptorLib/scene/display/derived.py
@@ -52,7 +57,9 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/scene/display/picking.py
     RadReceptorLib/scene/display/views.py
     RadReceptorLib/scene/nodes/__init__.py
+    RadReceptorLib/scene/nodes/case_volumes.py
     RadReceptorLib/scene/nodes/fingerprint.py
+    RadReceptorLib/scene/nodes/migration.py
     RadReceptorLib/scene/nodes/origin.py
     RadReceptorLib/scene/nodes/segments.py
     RadReceptorLib/scene/nodes/state.py

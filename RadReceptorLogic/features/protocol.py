@@ -14,7 +14,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.names import DEFAULT_FEATURES, RETIRED_FEATURES, SHAPE_FAMILIES
 from RadReceptorLogic.features.settings import ExtractionSettings, ImageType, ProtocolFile
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.resources import read_resource, shipped
+from RadReceptorLogic.resources import read_resource
 
 LARGEST_FILE_KB = 64
 _REMEDY = "Correct it, or use a shipped protocol such as breast-mri."
@@ -83,10 +83,6 @@ class Protocol:
 
 
 ProtocolLike = Protocol | PathLike | Mapping[str, Any]
-
-
-def shipped_protocols() -> list[str]:
-    return list(shipped("Protocols"))
 
 
 def load_protocol(protocol: ProtocolLike) -> Protocol:

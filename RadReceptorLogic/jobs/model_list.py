@@ -10,12 +10,13 @@ from RadReceptorLogic.features.clinical_form import FORM
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.models.card import card_text
-from RadReceptorLogic.models.model import load_model, shipped_models
+from RadReceptorLogic.models.model import load_model
 from RadReceptorLogic.models.prediction.result import ModelEntry
 from RadReceptorLogic.models.prediction.scoring import model_digest, uses_texture
 from RadReceptorLogic.models.prediction.verdict import status_of
 from RadReceptorLogic.models.prediction.wording import validation_line
 from RadReceptorLogic.models.schema import Model
+from RadReceptorLogic.resources import shipped
 
 DEFAULT_MODELS = ("size-er", "size-pr", "size-her2", "size-tn", "size-node")
 PHANTOM_MODEL = "demo-texture"
@@ -24,7 +25,7 @@ ModelChoices = Model | PathLike | Iterable[Model | PathLike] | None
 
 def list_models(extra_paths: Iterable[PathLike] = ()) -> list[ModelEntry]:
     """List the shipped models, and then the given files. A file that cannot be read is listed with its problem."""
-    names = dict.fromkeys([PHANTOM_MODEL, *DEFAULT_MODELS, *shipped_models(), *map(str, extra_paths)])
+    names = dict.fromkeys([PHANTOM_MODEL, *DEFAULT_MODELS, *shipped("Models"), *map(str, extra_paths)])
     return [_entry(name) for name in names]
 
 

@@ -48,10 +48,8 @@ def list_series(study: PathLike, progress: Progress = silent) -> SeriesListing:
 
 
 def survey_phantom() -> Survey:
-    """Generate the demo's phantom."""
-    from RadReceptorLogic.imaging.phantom import breast_phantom
-
-    return Survey(breast_phantom(**DEMO_PHANTOM))
+    """Generate the demo's phantom for the panel."""
+    return Survey(demo_case())
 
 
 def selected_sequences(files: Sequence[PathLike]) -> list[SequenceName | None]:

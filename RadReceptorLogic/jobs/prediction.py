@@ -5,7 +5,6 @@ import sys
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from RadReceptorLogic import __version__
 from RadReceptorLogic.agreement.review import findings
@@ -15,12 +14,11 @@ from RadReceptorLogic.features.engines import check_engine
 from RadReceptorLogic.features.measure import default_sources, measure, source_key
 from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
 from RadReceptorLogic.features.source import Source
-from RadReceptorLogic.files import PathLike, write_csv
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import place
 from RadReceptorLogic.imaging.identity import digest, images_digest
 from RadReceptorLogic.jobs.arguments import CaseLike, MaskLike, given_case
-from RadReceptorLogic.jobs.model_list import ModelChoices, chosen_models, list_models
+from RadReceptorLogic.jobs.model_list import ModelChoices, chosen_models
 from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
 from RadReceptorLogic.models.prediction.measuring import MeasuringPlan
 from RadReceptorLogic.models.prediction.objections import case_objection
@@ -37,8 +35,6 @@ from RadReceptorLogic.models.prediction.scoring import predict, withheld
 from RadReceptorLogic.models.prediction.subtype import st_gallen_subtype
 from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.progress import Progress, part_of, silent
-
-__all__ = ["is_result_of", "list_models", "predict_case", "write_features"]
 
 VOLUME, DIAMETER = "original_shape_VoxelVolume", "original_shape_Maximum3DDiameter"
 _LIBRARIES = {"numpy": "numpy", "SimpleITK": "SimpleITK", "PyRadiomics": "radiomics", "numba": "numba"}
@@ -160,14 +156,6 @@ def _outline_digest(case: Case, lesion: Lesion) -> str:
         placed = place(lesion.outline_on(sequence), series.frames[0])
         covered[sequence] = [placed.start, placed.inside.shape, zlib.crc32(placed.inside.tobytes())]
     return digest(covered)
-
-
-def write_features(result: CaseResult, path: PathLike) -> None:
-    """A CSV with a row a lesion and a column a feature."""
-    rows: list[dict[str, Any]] = [
-        {"lesion": lesion["name"], "kind": lesion["kind"], **lesion["features"]} for lesion in result["lesions"]
-    ]
-    write_csv(path, rows)
 
 
 def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResult:

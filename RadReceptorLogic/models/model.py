@@ -13,7 +13,7 @@ from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.outputs import writing
-from RadReceptorLogic.resources import read_resource, shipped
+from RadReceptorLogic.resources import read_resource
 from RadReceptorLogic.versioned import checked_record, current_fields
 
 MODEL_FORMAT = "radreceptor-model"
@@ -30,10 +30,6 @@ _ROLE = "the model file"
 _REMEDY = "Get an unchanged copy of the model.json that training wrote, or train it again."
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _ON_ONE_LINE = ("harmonisation", "normaliser", "selected", "classifier", "fitted_cases")
-
-
-def shipped_models() -> list[str]:
-    return list(shipped("Models"))
 
 
 def load_model(name_or_path: Model | PathLike) -> Model:

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import PathLike, write_text
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.enhancement import LesionCurve, lesion_curve
 from RadReceptorLogic.models.prediction.appearance import COLOURS, case_line, category, shown_prediction
@@ -32,10 +31,6 @@ def case_report_html(case: Case, result: CaseResult, shown_model: str | None = N
         pages=[_page(case, lesions[one["id"]], one, shown_model) for one in result["lesions"]],
         colour=lambda prediction: COLOURS[category(prediction)],
     )
-
-
-def write_case_report(case: Case, result: CaseResult, path: PathLike, shown_model: str | None = None) -> None:
-    write_text(path, case_report_html(case, result, shown_model))
 
 
 def _page(case: Case, lesion: Lesion, result: LesionResult, shown_model: str | None) -> _LesionPage:

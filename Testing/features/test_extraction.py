@@ -8,7 +8,8 @@ import pytest
 import SimpleITK as sitk
 
 from RadReceptorLogic import InputError, extract_features
-from RadReceptorLogic.features.protocol import load_protocol, shipped_protocols
+from RadReceptorLogic.features.protocol import load_protocol
+from RadReceptorLogic.resources import shipped
 from support.ball import as_image, ball, ball_voxels
 from support.oracle import differences, whole_image_features
 
@@ -30,7 +31,7 @@ def test_auto_is_pyradiomics_and_so_is_whatever_the_kernels_do_not_cover():
         extract_features(*ball(), "shape", "fast")
 
 
-@pytest.mark.parametrize("protocol", shipped_protocols())
+@pytest.mark.parametrize("protocol", list(shipped("Protocols")))
 def test_the_kernels_cover_every_shipped_protocol(protocol):
     found = extract_features(*ball(), protocol, "kernels")
     assert (found.engine, list(found)) == ("kernels", load_protocol(protocol).feature_names())
@@ -58,7 +59,7 @@ def test_a_mask_on_another_grid_is_aligned_and_the_result_says_so():
 
 
 @pytest.mark.parametrize("orientation", ["RAI", "PIR", "SLA"])
-@pytest.mark.parametrize("protocol", shipped_protocols())
+@pytest.mark.parametrize("protocol", list(shipped("Protocols")))
 def test_shipped_protocols_give_the_same_values_however_the_axes_are_stored(protocol, orientation):
     images = [
         sitk.Cast(ball()[0], sitk.sitkInt16)[1:, 3:],
@@ -74,7 +75,7 @@ def test_shipped_protocols_give_the_same_values_however_the_axes_are_stored(prot
 
 
 @pytest.mark.parametrize("number_type", [sitk.sitkInt16, sitk.sitkFloat64], ids=["whole", "fractional"])
-@pytest.mark.parametrize("protocol", shipped_protocols())
+@pytest.mark.parametrize("protocol", list(shipped("Protocols")))
 def test_shipped_protocols_give_the_same_values_in_either_adc_unit(protocol, number_type):
     image, mask = ball()
     image = sitk.Cast(image, number_type)

@@ -8,19 +8,19 @@ from ruamel.yaml import YAML
 
 from RadReceptorLogic import InputError
 from RadReceptorLogic.features.names import DEFAULT_FEATURES, OPTIONAL_FEATURES, RETIRED_FEATURES
-from RadReceptorLogic.features.protocol import load_protocol, shipped_protocols
+from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.features.settings import ExtractionSettings, ProtocolFile, VoxelSettings
-from RadReceptorLogic.resources import resource
+from RadReceptorLogic.resources import resource, shipped
 
 CLEAN = "setting:\n  binWidth: 5 # Größe\nimageType:\n  LoG: {sigma: [3, 2.0]}\nfeatureClass:\n  glcm: [Idn]\n"
 
 
 def test_the_shipped_protocols_give_their_numbers_of_features():
-    counts = {name: len(load_protocol(name).feature_names()) for name in shipped_protocols()}
+    counts = {name: len(load_protocol(name).feature_names()) for name in list(shipped("Protocols"))}
     assert counts == {"breast-mri": 107, "breast-mri-2d": 107, "ki67": 851, "nodes": 107, "shape": 14}
 
 
-@pytest.mark.parametrize("name", shipped_protocols())
+@pytest.mark.parametrize("name", list(shipped("Protocols")))
 def test_a_protocol_survives_being_stored_as_json(name):
     protocol = load_protocol(name)
     stored = load_protocol(json.loads(json.dumps(protocol.as_dict())))

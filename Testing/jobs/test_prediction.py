@@ -11,7 +11,8 @@ from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.phantom import breast_phantom
 from RadReceptorLogic.imaging.reading import open_case
-from RadReceptorLogic.jobs.prediction import list_models, predict_case
+from RadReceptorLogic.jobs.model_list import list_models
+from RadReceptorLogic.jobs.prediction import predict_case
 from RadReceptorLogic.models.model import save_model
 from RadReceptorLogic.models.schema import Population, SiteCorrection
 from RadReceptorLogic.progress import Cancelled

@@ -6,7 +6,8 @@ import pytest
 
 from RadReceptorLogic.imaging.phantom import breast_phantom
 from RadReceptorLogic.imaging.phantom.cohort import cohort_case
-from RadReceptorLogic.jobs.prediction import list_models, predict_case
+from RadReceptorLogic.jobs.model_list import list_models
+from RadReceptorLogic.jobs.prediction import predict_case
 from RadReceptorLogic.models.model import load_model
 from RadReceptorLogic.training.statistics import auc
 

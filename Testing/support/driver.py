@@ -18,6 +18,10 @@ PATIENCE_S = 120
 class Driver:
     def __init__(self, window):
         self.window, self.logic, self.axial = window, window.logic, window.slices[0]
+        self.answers = []
+        self.answerer = QtCore.QTimer(interval=5)
+        self.answerer.timeout.connect(self._answer)
+        self.answerer.start()
 
     def wait_until(self, condition):
         deadline = time.monotonic() + PATIENCE_S
@@ -79,21 +83,20 @@ class Driver:
 
     def answering(self, *answers):
         """Answer the next dialogs as they open: a file dialog with a path, a question by its button's text."""
-        waiting = list(answers)
-
-        def answer():
-            dialog = QtWidgets.QApplication.activeModalWidget()
-            if len(waiting) > 1 or dialog is None:
-                QtCore.QTimer.singleShot(5, answer)
-            if isinstance(dialog, QtWidgets.QFileDialog):
-                dialog.findChild(QtWidgets.QLineEdit, "fileNameEdit").setText(str(waiting.pop(0)))
-                dialog.accept()
-            elif isinstance(dialog, QtWidgets.QMessageBox):
-                wanted = waiting.pop(0)
-                next(one for one in dialog.buttons() if one.property("text").replace("&", "") == wanted).click()
-
-        QtCore.QTimer.singleShot(5, answer)
+        self.answers += answers
         return self
+
+    def _answer(self):
+        dialog = QtWidgets.QApplication.activeModalWidget()
+        if dialog is not None and not self.answers:
+            dialog.reject()
+            raise AssertionError(f"nobody expected the dialog {dialog.property('text') or dialog.windowTitle()!r}")
+        if isinstance(dialog, QtWidgets.QFileDialog):
+            dialog.findChild(QtWidgets.QLineEdit, "fileNameEdit").setText(str(self.answers.pop(0)))
+            dialog.accept()
+        elif isinstance(dialog, QtWidgets.QMessageBox):
+            wanted = self.answers.pop(0)
+            next(one for one in dialog.buttons() if one.property("text").replace("&", "") == wanted).click()
 
     def pixel_of(self, point_ras, view=None):
         view = view or self.axial

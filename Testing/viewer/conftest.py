@@ -36,8 +36,10 @@ def viewer(window, monkeypatch, tmp_path_factory):
     slicer.mrmlScene.Clear(0)
     window.panel.context.say("")
     driver.step("Images")
+    driver.answerer.stop()
     if raised:
         raise raised[0]
+    assert not driver.answers, "a dialog that was expected never opened"
 
 
 @pytest.fixture(scope="session")

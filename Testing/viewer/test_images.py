@@ -180,7 +180,7 @@ def test_an_unreadable_file_is_named_by_its_role_and_changes_nothing(viewer, tmp
     broken = tmp_path / "Doe_Jane" / "t2.nii.gz"
     broken.parent.mkdir()
     broken.write_bytes(b"not an image")
-    viewer.answering(broken).click("openFiles")
+    viewer.answering(broken, "Open as a new case").click("openFiles")
     assert "T2WI" in viewer.text("message")
     assert "Doe" not in viewer.text("message")
     assert viewer.logic.lesions.ids() == ["ball"]

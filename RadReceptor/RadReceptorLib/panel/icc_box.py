@@ -88,7 +88,7 @@ class IccBox:
             summary,
             lambda: column(
                 widgets.named(label(summary["text"]), "iccText"),
-                widgets.picture("iccPlot", Path(summary["plot"]).read_bytes()),
+                widgets.picture("iccPlot", Path(summary["plot"] or "").read_bytes()),
                 widgets.table("iccTable", ("Feature", "ICC", "From", "To", "Pass"), rows),
             ),
         )

@@ -33,11 +33,12 @@ def nodes_of(class_name: str) -> list[Node]:
 
 def remove_node(node: Node) -> None:
     """Remove a node with its display and storage nodes, which the standalone viewer's scene would leave behind."""
-    helpers = []
+    displays, storage = [], None
     if node.IsA("vtkMRMLDisplayableNode"):
-        helpers = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
-        helpers = [*reversed(helpers), node.GetStorageNode()]
-    for one in [*helpers, node]:
+        displays = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
+        storage = node.GetStorageNode()
+    # A legend needs its node, and a view makes a new display node for a volume that has lost its first.
+    for one in [*displays[:0:-1], node, *displays[:1], storage]:
         if one is not None and slicer.mrmlScene.IsNodePresent(one):
             slicer.mrmlScene.RemoveNode(one)
 
