@@ -23,6 +23,17 @@ class Series:
     series_uids: tuple[str, ...] = ()
     """These name the DICOM series that each frame was read from. Plain files have none."""
     frame_of_reference: str = ""
+    times_note: str = ""
+    """This says how the times were counted, if a reader of the curve should know."""
+
+
+@dataclass(frozen=True)
+class Making:
+    """How an outline came about."""
+
+    method: Literal["click", "box", "hand", "loaded", "consensus"] = "loaded"
+    edited_share: float = 0.0
+    """This is 1 minus the Dice between the outline as the method gave it and as it is now."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +51,10 @@ class Lesion:
     clinical: Mapping[str, float] = field(default_factory=dict)
     biopsy: Mapping[str, bool] = field(default_factory=dict)
     """These two are as in `Case`, but hold for this lesion alone."""
+
+    making: Making = field(default_factory=Making)
+    accepted: bool = False
+    """A reader has accepted the outline as it is, whatever the findings."""
 
     def outline_on(self, sequence: SequenceName) -> sitk.Image:
         """Return the outline that holds on a sequence. ADC, being computed from DWI, shares its outline."""

@@ -20,7 +20,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Case, Lesion, Series
+from RadReceptorLogic.imaging.case import Case, Lesion, Making, Series
 from RadReceptorLogic.imaging.geometry import index_to_lps
 from RadReceptorLogic.imaging.identity import Identity
 from RadReceptorLogic.imaging.reading.survey import Survey
@@ -28,7 +28,7 @@ from RadReceptorLogic.imaging.reading.survey import Survey
 FOLDER_PREFIX = "radreceptor-images-"
 ABANDONED_AFTER_S = 600
 CHUNK_BYTES = 16 << 20
-_RECORDS: dict[str, Any] = {record.__name__: record for record in (Case, Identity, Lesion, Series, Survey)}
+_RECORDS: dict[str, Any] = {record.__name__: record for record in (Case, Identity, Lesion, Making, Series, Survey)}
 
 
 @dataclass(frozen=True, eq=False)
