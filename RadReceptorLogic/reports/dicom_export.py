@@ -16,6 +16,7 @@ from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import Placement
 from RadReceptorLogic.imaging.lesion_phases import covered_placement
 from RadReceptorLogic.imaging.reading import dicom
+from RadReceptorLogic.imaging.reading.case_folder import Paths
 from RadReceptorLogic.imaging.reading.dicom.found import Frame
 from RadReceptorLogic.imaging.reading.dicom.planes import parsing
 from RadReceptorLogic.imaging.reading.dicom.stack import volume
@@ -32,12 +33,11 @@ MAY_BE_EMPTY = (
 """A derived object must copy these attributes, but anonymisers remove them."""
 
 
-def write_dicom(
-    outputs: Outputs, case: Case, result: CaseResult, folder: PathLike, study: PathLike | None = None
-) -> list[Path]:
+def write_dicom(outputs: Outputs, case: Case, result: CaseResult, folder: PathLike, study: Paths = None) -> list[Path]:
     """Write segmentation.dcm and report.dcm, which belong to the source's study and so carry its patient's name.
 
-    The source is the series that was measured. It is sought in `study`, or else where the case was opened from.
+    The source is the series that was measured. It is sought in `study`, which is a folder or a list of files, or else
+    where the case was opened from.
     """
     found, stack = dicom.measured_frame(case, study or case.identity.folder)
     placed = _placements(case.lesions, result, case.lead, found, stack)

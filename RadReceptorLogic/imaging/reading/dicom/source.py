@@ -1,14 +1,13 @@
 """Finding the DICOM images that a case was measured on, for an export to refer to."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case
+from RadReceptorLogic.imaging.reading.case_folder import Paths, listed
 from RadReceptorLogic.imaging.reading.dicom.found import FoundSeries, Frame
 from RadReceptorLogic.imaging.reading.dicom.loading import load_frame, load_series
 from RadReceptorLogic.imaging.reading.dicom.planes import identity_in, parsing
@@ -21,12 +20,12 @@ SAME_PLACE_VOXELS = 0.25
 """Readers derive the slice spacing in different ways, so their grids drift apart a little."""
 
 
-def measured_frame(case: Case, study: PathLike) -> tuple[FoundSeries, Frame]:
+def measured_frame(case: Case, study: Paths) -> tuple[FoundSeries, Frame]:
     """Find the first DCE phase after contrast in a study, or without DCE the first image of the leading sequence.
 
     UIDs narrow the search where the case has them, but only equal voxels at the same place prove a source.
     """
-    found = scan_files([study], ROLE).series if study and Path(study).exists() else []
+    found = scan_files([path for path in listed(study) if path.exists()], ROLE).series
     if not found:
         raise InputError("A DICOM export refers to DICOM images, and none were found. Give the case's DICOM study.")
     series = case.series[case.lead]
