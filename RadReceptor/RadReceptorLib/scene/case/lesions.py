@@ -21,7 +21,7 @@ from RadReceptorLogic.imaging.reading.names import is_mask
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
 KIND_NAMES: dict[LesionKind, str] = {"tumour": "Tumour", "node": "Lymph node"}
-NOT_REVIEWED = "Outline not reviewed"
+NOT_REVIEWED = "Not reviewed"
 
 
 class Lesions:
