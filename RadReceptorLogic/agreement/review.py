@@ -28,7 +28,7 @@ def findings(case: Case, lesion: Lesion, minimum_voxels: int = MINIMUM_VOXELS) -
     drawn = {"The outline": lesion.outline} | {f"The {name} outline": own for name, own in lesion.own_outlines.items()}
     voxels = {subject: place(outline, outline).inside for subject, outline in drawn.items()}
     if not any(inside.size for inside in voxels.values()):
-        return [{"code": "empty", "text": "The outline has 0 voxels. Draw it, or remove the lesion."}]
+        return [{"code": "empty", "text": "The outline has 0 voxels. Draw it, or remove the lesion.", "serious": False}]
 
     images = {name: series.frames[0] for name, series in case.series.items()}
     placed = {name: place(lesion.outline_on(name), image) for name, image in images.items()}
@@ -37,7 +37,7 @@ def findings(case: Case, lesion: Lesion, minimum_voxels: int = MINIMUM_VOXELS) -
         if inside.size:
             found += _topology(subject, inside)
     found += _phase_order(case, lesion)
-    return [{"code": code, "text": text} for code, text in found]
+    return [{"code": code, "text": text, "serious": False} for code, text in found]
 
 
 def _size(placed: Mapping[SequenceName, Placement], minimum_voxels: int) -> _Findings:

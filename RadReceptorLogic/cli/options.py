@@ -3,3 +3,4 @@
 import click
 
 replace_option = click.option("--replace", is_flag=True, help="Replace outputs that exist already.")
+accept_option = click.option("--accept-outlines", is_flag=True, help="Accept outlines that have a serious finding.")

@@ -69,7 +69,7 @@ def _lesion(lesion: LesionResult) -> Iterator[str]:
         size = f": {lesion['volume_mm3'] / 1000:.3g} mL, {lesion['diameter_mm']:.0f} mm across"
     yield f"{lesion['name']} ({lesion['kind']}){size}"
     for finding in lesion["findings"]:
-        yield from _wrapped(f"Check: {finding['text']}", 2)
+        yield from _wrapped(f"{'Serious' if finding['serious'] else 'Check'}: {finding['text']}", 2)
     for note in lesion["notes"]:
         yield from _wrapped(note, 2)
     if lesion["engines"]:

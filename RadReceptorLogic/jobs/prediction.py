@@ -21,11 +21,12 @@ from RadReceptorLogic.jobs.arguments import CaseLike, MaskLike, given_case
 from RadReceptorLogic.jobs.model_list import ModelChoices, chosen_models
 from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
 from RadReceptorLogic.models.prediction.measuring import MeasuringPlan
-from RadReceptorLogic.models.prediction.objections import case_objection
+from RadReceptorLogic.models.prediction.objections import case_objection, outline_objection
 from RadReceptorLogic.models.prediction.result import (
     RESULT_FORMAT,
     RESULT_VERSION,
     CaseResult,
+    Finding,
     LesionResult,
     MeasuredCase,
     Prediction,
@@ -37,6 +38,10 @@ from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.progress import Progress, part_of, silent
 
 VOLUME, DIAMETER = "original_shape_VoxelVolume", "original_shape_Maximum3DDiameter"
+ACCEPTED_IN_DOUBT = (
+    "The outline was accepted in spite of a serious finding. "
+    "Small changes to it cannot show that it is right, so do not rely on this prediction."
+)
 _LIBRARIES = {"numpy": "numpy", "SimpleITK": "SimpleITK", "PyRadiomics": "radiomics", "numba": "numba"}
 
 
@@ -64,6 +69,7 @@ def predict_case(
     mask: MaskLike = None,
     biopsy: Mapping[str, bool | str] | None = None,
     clinical: Mapping[str, float | str] | None = None,
+    accept_outlines: bool = False,
 ) -> CaseResult:
     """Apply models to every lesion of a case.
 
@@ -92,6 +98,8 @@ def predict_case(
         The tumour's known results, such as ``{"ER": True, "Ki67": "low"}``.
     clinical
         Answers to the clinical form, such as ``{"age_years": 54, "invasion": "no"}``.
+    accept_outlines
+        Predict also for outlines with a serious finding, such as one that does not enhance.
 
     Returns
     -------
@@ -111,6 +119,8 @@ def predict_case(
         case = replace(case, biopsy=parse_biopsy(biopsy))
     if clinical is not None:
         case = replace(case, clinical=parse_answers(clinical))
+    if accept_outlines:
+        case = replace(case, lesions=tuple(replace(lesion, accepted=True) for lesion in case.lesions))
     loaded, problems = chosen_models(case, models)
     extra_sources = default_sources(case, feature_protocol) if feature_protocol and not preview else []
     job = _Job(case, loaded, "kernels" if preview else engine, preview, stability and not preview, extra_sources, site)
@@ -159,7 +169,9 @@ def _outline_digest(case: Case, lesion: Lesion) -> str:
 
 
 def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResult:
-    objections = [case_objection(model, job.case, lesion, job.site) for model in job.models]
+    found: list[Finding] = findings(job.case, lesion)
+    in_doubt = outline_objection(lesion, found)
+    objections = [case_objection(model, job.case, lesion, job.site) or in_doubt for model in job.models]
     plan, size_source = MeasuringPlan(), _size_source(job.case)
     for source in job.extra_sources:
         plan.add(source_key(source), source, load_protocol(source.protocol or {}).feature_names())
@@ -175,7 +187,7 @@ def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResul
     ]
     if job.stability:
         progress(0.5, "Checking stability")
-        _add_stability(job, lesion, predictions)
+        _add_stability(job, lesion, predictions, any(finding["serious"] for finding in found))
     size = measured.of(size_source)
     notes = measured.notes()
     if VOLUME in size.missing:
@@ -189,8 +201,8 @@ def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResul
         outline="" if job.preview else _outline_digest(job.case, lesion),
         volume_mm3=size.values.get(VOLUME),
         diameter_mm=size.values.get(DIAMETER),
-        findings=[] if job.preview else findings(job.case, lesion),
-        review="Not reviewed",
+        findings=[finding for finding in found if finding["serious"] or not job.preview],
+        review="Accepted as it is" if lesion.accepted else "Not reviewed",
         features=measured.columns(),
         engines=measured.engines(),
         notes=notes,
@@ -203,9 +215,11 @@ def _size_source(case: Case) -> Source:
     return Source(kind="radiomics", sequence=case.lead, protocol=load_protocol("shape").as_dict())
 
 
-def _add_stability(job: _Job, lesion: Lesion, predictions: list[Prediction]) -> None:
+def _add_stability(job: _Job, lesion: Lesion, predictions: list[Prediction], in_doubt: bool) -> None:
     shown = [(model, one) for model, one in zip(job.models, predictions, strict=True) if one["status"] != "withheld"]
     for (_, prediction), stability in zip(shown, _stabilities(job, lesion, [model for model, _ in shown]), strict=True):
+        if in_doubt and stability["stable"]:
+            stability["stable"], stability["text"] = False, ACCEPTED_IN_DOUBT
         prediction["stability"] = stability
         if not stability["stable"]:
             prediction["short"] += ", unstable"

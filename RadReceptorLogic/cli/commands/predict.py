@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from RadReceptorLogic.cli.case_options import SeveralValues, case_from, case_options, clinical_option
-from RadReceptorLogic.cli.options import replace_option
+from RadReceptorLogic.cli.options import accept_option, replace_option
 from RadReceptorLogic.cli.progress_bar import progress_bar
 
 
@@ -22,6 +22,7 @@ def _biopsy(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]
 @clinical_option
 @click.option("--site", metavar="NAME", help="The site or scanner, for a model that corrects for it.")
 @click.option("--stability/--no-stability", default=True, help="Check each prediction on perturbed outlines.")
+@accept_option
 @click.option("--features", metavar="CSV", help="Write the features, a row a lesion, on every sequence.")
 @click.option("--protocol", default="breast-mri", show_default=True, help="The features that --features adds.")
 @click.option("--report", metavar="HTML", help="Write a case report with pictures.")
@@ -35,6 +36,7 @@ def command(
     clinical: dict[str, float],
     site: str | None,
     stability: bool,
+    accept_outlines: bool,
     features: str | None,
     protocol: str,
     report: str | None,
@@ -63,6 +65,7 @@ def command(
             site=site,
             biopsy=biopsy,
             clinical=clinical,
+            accept_outlines=accept_outlines,
         )
     lesions, problems = result["lesions"], result["problems"]
     if not any(lesion["predictions"] for lesion in lesions):

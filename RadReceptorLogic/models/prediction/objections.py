@@ -1,6 +1,6 @@
 """The reasons to withhold a prediction: in the model, in the patient, or in the measured values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.models.feature_titles import feature_label
 from RadReceptorLogic.models.inputs import logged
 from RadReceptorLogic.models.normalisers import PerSample, Whitening
+from RadReceptorLogic.models.prediction.result import Finding
 from RadReceptorLogic.models.prediction.verdict import status_of
 from RadReceptorLogic.models.prediction.wording import Objection, auc_text
 from RadReceptorLogic.models.schema import Model, Sites, usual_target
@@ -61,6 +62,15 @@ def case_objection(model: Model, case: Case, lesion: Lesion, site: str | None = 
     if problem := model.site_problem(site):
         return Objection("site needed", problem)
     return None
+
+
+def outline_objection(lesion: Lesion, findings: Sequence[Finding]) -> Objection | None:
+    """Object to an outline that has a serious finding, unless it was accepted."""
+    serious = [finding["text"] for finding in findings if finding["serious"]]
+    if lesion.accepted or not serious:
+        return None
+    remedy = "If the outline is right as it is, accept it in the Check step, or give --accept-outlines."
+    return Objection("outline in doubt", " ".join([*serious, remedy]))
 
 
 def input_objection(model: Model, measurements: Mapping[str, Measurement]) -> Objection | None:

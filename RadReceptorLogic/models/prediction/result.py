@@ -89,6 +89,8 @@ class Finding(TypedDict):
 
     code: str
     text: str
+    serious: bool
+    """The outline may not be the lesion's. It gets no prediction until it is accepted."""
 
 
 class LesionResult(TypedDict):
@@ -168,6 +170,8 @@ def migrated_result(stored: Mapping[str, Any]) -> CaseResult:
         result = copy.deepcopy(result) | {"version": 2, "case": MeasuredCase(id="", date="", images="")}
         for lesion in result["lesions"]:
             lesion["outline"] = ""
+            for finding in lesion["findings"]:
+                finding["serious"] = False
             for prediction in lesion["predictions"]:
                 prediction["model_digest"] = ""
     return cast(CaseResult, result)
