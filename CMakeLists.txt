@@ -116,6 +116,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/phantom/grid.py
     RadReceptorLogic/imaging/phantom/masses.py
     RadReceptorLogic/imaging/phantom/tissues.py
+    RadReceptorLogic/imaging/phase_check.py
     RadReceptorLogic/imaging/preparation.py
     RadReceptorLogic/imaging/reading/__init__.py
     RadReceptorLogic/imaging/reading/case_folder.py

@@ -1,31 +1,33 @@
 """Opening a case, the demo's phantom, and listing a DICOM study's series."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.case import Case
+from RadReceptorLogic.imaging.case import Case, Series
+from RadReceptorLogic.imaging.phase_check import phase_problem
 from RadReceptorLogic.imaging.reading import open_case, survey_case
 from RadReceptorLogic.imaging.reading.case_folder import listed, sort_case_files
-from RadReceptorLogic.imaging.reading.survey import ListedSeries, Survey
+from RadReceptorLogic.imaging.reading.survey import Doubt, ListedSeries, SeriesListing, Survey
 from RadReceptorLogic.imaging.reading.volume_file import no_images
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.progress import Progress, silent
 
-__all__ = ["DEMO_PHANTOM", "ListedSeries", "SeriesListing", "Survey", "list_series", "open_case", "survey_case"]
+__all__ = [
+    "DEMO_PHANTOM",
+    "Doubt",
+    "ListedSeries",
+    "SeriesListing",
+    "Survey",
+    "list_series",
+    "open_case",
+    "phase_doubts",
+    "survey_case",
+]
 
 DEMO_PHANTOM: dict[str, Any] = {"seed": 0, "heterogeneity": 0.8, "second_reader": True}
 """These are the arguments of `breast_phantom` for the demo."""
-
-
-@dataclass(frozen=True)
-class SeriesListing:
-    """What a DICOM study holds, and how it would be used."""
-
-    series: tuple[ListedSeries, ...]
-    dce_times_s: list[float] | None
-    segmentations: int
 
 
 def demo_case() -> Case:
@@ -35,16 +37,23 @@ def demo_case() -> Case:
     return breast_phantom(**DEMO_PHANTOM)
 
 
-def list_series(study: PathLike, progress: Progress = silent) -> SeriesListing:
-    """List a DICOM study's series from their headers alone."""
+def list_series(study: PathLike | Sequence[PathLike], progress: Progress = silent) -> SeriesListing:
+    """List the series in a DICOM study's folder, or in a list of its files, from their headers alone."""
     from RadReceptorLogic.imaging.reading import dicom
 
-    found = dicom.scan_study([study], progress=progress)
+    found = dicom.scan_study(listed(study), progress=progress)
     if not found.series:
         raise no_images("the study")
     dce = dicom.choose_series(found.series).get("DCE")
     series = tuple(one.listed(one.guess) for one in found.series)
-    return SeriesListing(series, dicom.phase_times_s(dce) if dce else None, len(found.masks))
+    times_s = dicom.phase_times_s(dce) if dce else None
+    return SeriesListing(series, tuple(times_s) if times_s else None, len(found.masks))
+
+
+def phase_doubts(dce: Series) -> tuple[Doubt, ...]:
+    """Check DCE phases, however they were chosen, against their voxels."""
+    problem = phase_problem(dce)
+    return (Doubt(problem, "", "phases"),) if problem else ()
 
 
 def survey_phantom() -> Survey:

@@ -15,7 +15,14 @@ if TYPE_CHECKING:
     from RadReceptorLogic.jobs.exporting import export_case
     from RadReceptorLogic.jobs.maps import enhancement, influence, plotted_curve, texture
     from RadReceptorLogic.jobs.model_list import list_models
-    from RadReceptorLogic.jobs.opening import selected_sequences, survey_addition, survey_case, survey_phantom
+    from RadReceptorLogic.jobs.opening import (
+        list_series,
+        phase_doubts,
+        selected_sequences,
+        survey_addition,
+        survey_case,
+        survey_phantom,
+    )
     from RadReceptorLogic.jobs.prediction import predict_case
     from RadReceptorLogic.jobs.site import recalibrate, validate
     from RadReceptorLogic.jobs.training import table_columns, train
@@ -27,7 +34,14 @@ TASKS = {
     "exporting": ("export_case",),
     "maps": ("enhancement", "influence", "plotted_curve", "texture"),
     "model_list": ("list_models",),
-    "opening": ("selected_sequences", "survey_addition", "survey_case", "survey_phantom"),
+    "opening": (
+        "list_series",
+        "phase_doubts",
+        "selected_sequences",
+        "survey_addition",
+        "survey_case",
+        "survey_phantom",
+    ),
     "prediction": ("predict_case",),
     "site": ("recalibrate", "validate"),
     "training": ("table_columns", "train"),

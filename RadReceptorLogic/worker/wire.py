@@ -23,12 +23,14 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion, Making, Series
 from RadReceptorLogic.imaging.geometry import index_to_lps
 from RadReceptorLogic.imaging.identity import Identity
-from RadReceptorLogic.imaging.reading.survey import Survey
+from RadReceptorLogic.imaging.reading.survey import Doubt, SeriesListing, Survey
 
 FOLDER_PREFIX = "radreceptor-images-"
 ABANDONED_AFTER_S = 600
 CHUNK_BYTES = 16 << 20
-_RECORDS: dict[str, Any] = {record.__name__: record for record in (Case, Identity, Lesion, Making, Series, Survey)}
+_RECORDS: dict[str, Any] = {
+    record.__name__: record for record in (Case, Doubt, Identity, Lesion, Making, Series, SeriesListing, Survey)
+}
 
 
 @dataclass(frozen=True, eq=False)

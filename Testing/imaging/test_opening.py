@@ -107,7 +107,7 @@ def test_two_masks_are_offered_and_the_images_keep_their_times_and_checks(tmp_pa
     (folder / "times.txt").write_text("0 80")
     survey = survey_case(folder)
     assert (list(survey.masks), survey.case.lesions) == (["mask_a", "mask_b"], ())
-    assert (survey.case.series["DCE"].times_s, "--mask" in survey.doubts[0]) == ((0, 80), True)
+    assert (survey.case.series["DCE"].times_s, "--mask" in survey.doubts[0].option) == ((0, 80), True)
     assert open_case(folder, mask=folder / "mask_b.nrrd").lesions[0].outline.GetOrigin()[0] == 17
     (folder / "pre.nrrd").unlink()
     for source in ({"study": folder}, {"files": folder.iterdir()}, {"dce": folder / "post1.nrrd"}):

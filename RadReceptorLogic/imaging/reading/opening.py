@@ -20,7 +20,7 @@ from RadReceptorLogic.imaging.reading.case_folder import Paths, listed
 from RadReceptorLogic.imaging.reading.images import Loaded
 from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, read_masks, with_further_outlines
 from RadReceptorLogic.imaging.reading.names import is_derived, names_a_lesion
-from RadReceptorLogic.imaging.reading.survey import ListedSeries, Survey
+from RadReceptorLogic.imaging.reading.survey import Doubt, ListedSeries, Survey
 from RadReceptorLogic.imaging.reading.volume_file import no_images, volume_stem
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 from RadReceptorLogic.progress import Progress, silent
@@ -139,7 +139,7 @@ class _Opening:
     listing: tuple[ListedSeries, ...] = field(init=False, default=())
     dicom_masks: list[Path] | None = field(init=False, default=None)
     offered: dict[str, tuple[Lesion, ...]] = field(init=False, default_factory=dict)
-    doubts: list[str] = field(init=False, default_factory=list)
+    doubts: list[Doubt] = field(init=False, default_factory=list)
     notes: list[str] = field(init=False, default_factory=list)
 
     def survey(self) -> Survey:
@@ -151,7 +151,11 @@ class _Opening:
             if self.folder:
                 raise no_images("the case's folder")
             self.doubts.append(
-                f"No image was given or recognised. Give --study, or name the images with {IMAGE_OPTIONS}."
+                Doubt(
+                    "No image was given or recognised.",
+                    f"Give --study, or name the images with {IMAGE_OPTIONS}.",
+                    "images",
+                )
             )
         drawn_on = case
         if self.unnamed and not case.series:  # An RTSTRUCT needs a grid, even that of an unknown sequence.
@@ -195,15 +199,19 @@ class _Opening:
         for name, found in choice.items():
             if bad := next((one for one in found if one.problem), None):
                 self.doubts.append(
-                    f"DICOM series {bad.number} cannot be used as {name}. {bad.problem} "
-                    f"Or choose another with --series {name}=N, or none with --series {name}=."
+                    Doubt(
+                        f"DICOM series {bad.number} cannot be used as {name}. {bad.problem}",
+                        f"Or choose another with --series {name}=N, or none with --series {name}=.",
+                    )
                 )
                 continue
             loaded = images.load_dicom(found, name, times_s, b_values)
             folder = str(self.folder or loaded.identity.folder)
             self.loaded[name] = replace(loaded, identity=replace(loaded.identity, folder=folder))
         if study.series and not choice and not self.given:
-            self.doubts.append("No DICOM series was recognised as a sequence. Say which is which with --series.")
+            self.doubts.append(
+                Doubt("No DICOM series was recognised as a sequence.", "Say which is which with --series.")
+            )
 
     def _load_unnamed(self, paths: list[Path]) -> None:
         """Load the images of unknown sequence that the user selected, or that are all a folder has."""
@@ -218,8 +226,11 @@ class _Opening:
             self.notes.append(f"{passed_over} image file(s) are not used, since their names tell no sequence.")
         if self.unnamed and not has_images:
             self.doubts.append(
-                "The files' names say no sequence. Name them dce0, dce1, t2, dwi_b800, adc and mask, "
-                f"or give them with {IMAGE_OPTIONS} and --mask."
+                Doubt(
+                    "The files' names say no sequence.",
+                    f"Name them dce0, dce1, t2, dwi_b800, adc and mask, or give them with {IMAGE_OPTIONS} and --mask.",
+                    "images",
+                )
             )
 
     def _is_given(self, path: Path) -> bool:
@@ -275,7 +286,9 @@ class _Opening:
         )
         tumour_masks = sum(not case_folder.is_node_file(path) for path in masks.main)
         if tumour_masks > 1 and not self.masks:
-            self.doubts.append(f"There are {tumour_masks} masks. Name the one to use with --mask, or keep only it.")
+            self.doubts.append(
+                Doubt(f"There are {tumour_masks} masks.", "Name the one to use with --mask, or keep only it.", "mask")
+            )
             self._offer({path.name: path for path in paths}, case)
             return ()
         if masks.main:
@@ -304,7 +317,9 @@ class _Opening:
                 del self.offered[name]
             return lesions
         if candidates:
-            self.doubts.append(f"The study has {len(candidates)} segmentations of lesions. Name one with --mask.")
+            self.doubts.append(
+                Doubt(f"The study has {len(candidates)} segmentations of lesions.", "Name one with --mask.", "mask")
+            )
         elif self.offered:
             self.notes.append("The study's segmentation names no lesion, so it is not used unless given as the mask.")
         return ()

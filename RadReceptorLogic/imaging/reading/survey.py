@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 import SimpleITK as sitk
 
@@ -15,6 +15,8 @@ class ListedSeries(TypedDict):
     """One series of a DICOM study, as it is shown to a user who checks the choice."""
 
     number: int
+    uid: str
+    """This is DICOM's series instance UID. The parts of one series, such as its water and fat images, share it."""
     description: str
     sequence: SequenceName | None
     """The series is used as this sequence."""
@@ -27,6 +29,33 @@ class ListedSeries(TypedDict):
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """Something that must be settled before measuring."""
+
+    question: str
+    """This says what is in doubt in words for any user, and names no option."""
+    option: str
+    """This sentence names the command-line option that settles it."""
+    topic: Literal["images", "series", "phases", "mask"] = "series"
+    """The doubt is about which files are which image, the choice of DICOM series, the DCE voxels, or the mask."""
+
+    def __str__(self) -> str:
+        return f"{self.question} {self.option}".strip()
+
+
+@dataclass(frozen=True)
+class SeriesListing:
+    """What a DICOM study holds, and how it would be used. A sequence's series stand in the order of its frames."""
+
+    series: tuple[ListedSeries, ...]
+    dce_times_s: tuple[float, ...] | None
+    segmentations: int
+    times_note: str = ""
+    """This says how the times were counted, as in `Series`."""
+    doubts: tuple[Doubt, ...] = ()
+
+
+@dataclass(frozen=True)
 class Survey:
     """A case as far as it is certain. The panel offers the choices that remain, and the other interfaces stop."""
 
@@ -36,13 +65,12 @@ class Survey:
     unnamed: Mapping[str, sitk.Image] = field(default_factory=dict)
     """The names of these images do not tell their sequence."""
     series: tuple[ListedSeries, ...] = ()
-    doubts: tuple[str, ...] = ()
-    """Each is a question that must be settled before measuring, and names the option that settles it."""
+    doubts: tuple[Doubt, ...] = ()
     notes: tuple[str, ...] = ()
     """Each tells of something that was passed over, such as a segmentation that cannot be read."""
 
     def certain_case(self) -> Case:
         """Return the case, or raise an InputError for the first doubt."""
         if self.doubts:
-            raise InputError(self.doubts[0])
+            raise InputError(str(self.doubts[0]))
         return self.case

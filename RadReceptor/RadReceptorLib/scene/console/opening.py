@@ -111,7 +111,7 @@ class Opening:
         case = survey.case
         leading = fingerprint.volumes_of(case.series[case.lead]) if case.series else list(survey.unnamed.values())
         if not (leading or survey.series):
-            raise InputError(" ".join(survey.doubts) or "The case has no image. Give at least one sequence.")
+            raise InputError(" ".join(map(str, survey.doubts)) or "The case has no image. Give at least one sequence.")
         if not case.identity.examination:
             yield from fingerprint.read_volumes(leading)
         origin = Origin(fingerprint.case_key(case.identity.examination, leading), case.identity)
@@ -180,7 +180,7 @@ class Opening:
 
     def _tell(self, survey: Survey) -> None:
         """Say what was passed over. The panel shows the choices that the doubts leave, but not why a series is bad."""
-        unusable = [doubt.partition(" Or choose")[0] for doubt in survey.doubts if "cannot be used" in doubt]
+        unusable = [doubt.question for doubt in survey.doubts if doubt.topic in ("series", "phases")]
         if said := [*unusable, *survey.notes]:
             self.noted.emit(" ".join(said))
 

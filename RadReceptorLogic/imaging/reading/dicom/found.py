@@ -68,6 +68,7 @@ class FoundSeries:
         """Describe the series to a user who checks its use as `sequence`."""
         return ListedSeries(
             number=self.number,
+            uid=self.uid,
             description=self.description,
             sequence=sequence,
             frames=self.frames,

@@ -1,0 +1,156 @@
+"""Checking DCE phases against their voxels: the first is unenhanced, and none is a copy or a difference of others.
+
+Contrast only brightens. So from the pre-contrast phase to any later one, the largest rises far exceed the largest
+falls, whereas noise and motion make the two alike.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations, permutations
+
+import numpy as np
+import SimpleITK as sitk
+
+from RadReceptorLogic.imaging.case import Series
+from RadReceptorLogic.imaging.geometry import index_to_lps
+from RadReceptorLogic.imaging.regridding import same_grid
+
+SAMPLES, CLOSER_SAMPLES = 30_000, 1_000_000
+"""So many voxels are looked at, and the larger number before a run is said to lack enhancement."""
+FEWEST_GREY_LEVELS = 20
+"""An image with fewer is a drawing, in which equal phases mean nothing."""
+TAIL_SHARES = (0.02, 0.002, 0.0001)
+RISE_OVER_FALL = 1.7
+CLEAR_NET_RISE = 0.5
+"""This is the mean of the largest 2% of rises less that of the falls, in units of the tissue's signal."""
+DARKENED_SHARE = 0.3
+"""A phase is too dark if this share of the brighter tissue has lost half of its signal."""
+ARRIVAL_S = 45
+"""Until then, the contrast may not have reached the breast."""
+MOST_PHASES_COMPARED = 12
+
+
+def phase_problem(dce: Series) -> str | None:
+    """Say why the frames cannot be one dynamic run that begins before contrast, or return None if they can."""
+    if len(dce.frames) < 2:
+        return None
+    signal = _sampled(dce.frames, SAMPLES)
+    if signal.shape[1] == 0:
+        return "The DCE phases do not cover the same place. Choose the phases of one dynamic run."
+    is_drawing = len(np.unique(signal[0])) < FEWEST_GREY_LEVELS
+    problem = None if is_drawing else _copy(dce, signal) or _difference(signal)
+    return problem or _darkening(_in_tissue(signal)) or (None if is_drawing else _lack_of_contrast(dce, signal))
+
+
+def _sampled(frames: Sequence[sitk.Image], count: int) -> np.ndarray:
+    """Read each frame at the same scattered places, as [frame, place]. Places that a frame lacks are left out."""
+    shape, total = frames[0].GetSize()[::-1], frames[0].GetNumberOfPixels()
+    places = np.arange(total) if total <= count else np.sort(np.random.default_rng(0).integers(total, size=count))
+    signal = np.full((len(frames), len(places)), np.nan, np.float32)
+    for row, frame in zip(signal, frames, strict=True):
+        voxels = sitk.GetArrayViewFromImage(frame)
+        if same_grid(frame, frames[0]):
+            row[:] = voxels.reshape(-1)[places]
+            continue
+        matrix = np.linalg.inv(index_to_lps(frame)) @ index_to_lps(frames[0])
+        own = np.rint(np.column_stack(np.unravel_index(places, shape)) @ matrix[:3, :3].T + matrix[:3, 3]).astype(int)
+        inside = ((own >= 0) & (own < voxels.shape)).all(axis=1)
+        row[inside] = voxels[tuple(own[inside].T)]
+    return signal[:, np.isfinite(signal).all(axis=0)]
+
+
+def _in_tissue(signal: np.ndarray) -> np.ndarray:
+    brightness = signal.mean(axis=0)
+    brightness -= min(brightness.min(), 0)
+    return signal[:, brightness >= 0.75 * brightness.mean()]
+
+
+def _copy(dce: Series, signal: np.ndarray) -> str | None:
+    """Find two equal phases. The frames within one DICOM series are taken as the scanner filed them."""
+    alike: dict[bytes, list[int]] = {}
+    for phase, row in enumerate(signal):
+        alike.setdefault(row.tobytes(), []).append(phase)
+    for early, late in (pair for phases in alike.values() for pair in combinations(phases, 2)):
+        if early and dce.series_uids and dce.series_uids[early] == dce.series_uids[late]:
+            continue
+        voxels = [sitk.GetArrayViewFromImage(dce.frames[phase]) for phase in (early, late)]
+        if voxels[0].shape != voxels[1].shape or np.array_equal(*voxels, equal_nan=True):
+            return f"DCE phase {late} is a copy of phase {early}, counting from 0. Use each phase once."
+    return None
+
+
+def _difference(signal: np.ndarray) -> str | None:
+    """Find a phase that is one of the others less another, whatever its scale and whether or not it is cut at 0."""
+    tissue = _in_tissue(signal[:MOST_PHASES_COMPARED])
+    few = tissue[:, :: max(1, tissue.shape[1] // 500)].astype(float)
+    for minuend, subtrahend in permutations(range(len(few)), 2):
+        change = few[minuend] - few[subtrahend]
+        rising = change > 0
+        if len(np.unique(change[rising])) < FEWEST_GREY_LEVELS:
+            continue
+        with np.errstate(invalid="ignore", divide="ignore"):
+            likeness = np.corrcoef(change[rising], few[:, rising])[0, 1:]
+        if likeness.max() > 0.9999 and likeness[[minuend, subtrahend]].max() < 0.99:
+            # Of the two phases that add up to a third, the subtraction is the one that holds less of the anatomy.
+            phase = min(int(likeness.argmax()), subtrahend, key=lambda one: np.quantile(few[one], 0.25))
+            return (
+                f"DCE phase {phase}, counting from 0, is the difference of two other phases. "
+                "Use the original phases, without subtractions."
+            )
+    return None
+
+
+def _darkening(tissue: np.ndarray) -> str | None:
+    first = tissue[0]
+    if first.min() < 0:  # Normalised images have no natural zero.
+        return None
+    bright = first >= np.median(first)
+    for phase, later in enumerate(tissue[1:], 1):
+        rise, fall = _tails(later - first)[0]
+        has_fallen = fall > RISE_OVER_FALL * rise and fall - rise > CLEAR_NET_RISE * first.mean()
+        if has_fallen or np.mean(later[bright] < first[bright] / 2) > DARKENED_SHARE:
+            return (
+                f"DCE phase {phase}, counting from 0, is much darker than the first. Either the first is not the "
+                "pre-contrast phase, or this one is a subtraction or is scaled differently. Use the original phases "
+                "in order, the pre-contrast one first."
+            )
+    return None
+
+
+def _lack_of_contrast(dce: Series, signal: np.ndarray) -> str | None:
+    tissue = _in_tissue(signal)
+    enhanced = _enhanced(tissue)
+    if all(enhanced):
+        return None
+    if not any(enhanced):  # A small lesion may have slipped through the sample.
+        enhanced = _enhanced(_in_tissue(_sampled(dce.frames, min(CLOSER_SAMPLES, 8 * CLOSER_SAMPLES // len(signal)))))
+    if not any(enhanced):
+        return (
+            "No DCE phase is enhanced against the first, so the first is probably not the pre-contrast phase. "
+            "Add that phase at the start."
+        )
+    net_rises = [rise - fall for rise, fall in (_tails(later - tissue[0])[0] for later in tissue[1:])]
+    for phase, (is_enhanced, net_rise) in enumerate(zip(enhanced, net_rises, strict=True), 1):
+        is_due = not dce.times_s or dce.times_s[phase] > ARRIVAL_S
+        if is_due and not is_enhanced and net_rise < 0.15 * max(net_rises):
+            return (
+                f"DCE phase {phase}, counting from 0, shows no contrast, though others do. "
+                "Use one pre-contrast phase only, at the start."
+            )
+    return None
+
+
+def _enhanced(tissue: np.ndarray) -> list[bool]:
+    """Tell for each phase after the first whether it shows contrast that the first does not."""
+    level = np.abs(tissue[0]).mean()
+    tails = [_tails(later - tissue[0]) for later in tissue[1:]]
+    return [
+        bool(one[0, 0] - one[0, 1] > CLEAR_NET_RISE * level or (one[:, 0] > RISE_OVER_FALL * one[:, 1]).any())
+        for one in tails
+    ]
+
+
+def _tails(change: np.ndarray) -> np.ndarray:
+    """Average the largest rises and the largest falls, as a row of (rise, fall) for each of TAIL_SHARES."""
+    ordered = np.sort(change)
+    counts = [max(int(share * len(ordered)), min(10, len(ordered))) for share in TAIL_SHARES]
+    return np.array([(ordered[-count:].mean(), -ordered[:count].mean()) for count in counts])
