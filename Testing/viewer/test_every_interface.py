@@ -99,7 +99,7 @@ def contents(result, out):
     with (out / "features.csv").open(encoding="utf-8") as table:
         found = {"features": [list(map(cell, row)) for row in csv.reader(table)]}
     page = (out / "report.html").read_text(encoding="utf-8")
-    found["report"] = re.sub(r'base64,[^"]*|<footer.*</footer>', "", page, flags=re.DOTALL)
+    found["report"] = re.sub(r'base64,[^"]*|Versions: .*', "", page)
     for path in (out / "dicom").glob("segmentation.dcm"):
         seg = pydicom.dcmread(path)
         found["dicom"] = [seg.PatientID, seg.ReferencedSeriesSequence[0].SeriesInstanceUID, seg.pixel_array.tobytes()]
@@ -115,10 +115,9 @@ def test_every_interface_opens_predicts_and_exports_alike(viewer, cli, study, tm
         "console": lambda *arguments: by_console(viewer.logic, *arguments),
         "panel": lambda *arguments: by_panel(viewer, *arguments),
     }
-    found = {
-        name: contents(run(folder, mask, tmp_path / name, is_dicom), tmp_path / name)
-        for name, run in interfaces.items()
-    }
+    found = {}
+    for name, run in interfaces.items():
+        found[name] = contents(run(folder, mask, tmp_path / name, is_dicom), tmp_path / name)
     expected = found["python"]
     assert ("dicom" in expected) == is_dicom
     for name, exported in found.items():
