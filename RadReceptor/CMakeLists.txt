@@ -59,6 +59,8 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/scene/nodes/__init__.py
     RadReceptorLib/scene/nodes/case_volumes.py
     RadReceptorLib/scene/nodes/fingerprint.py
+    RadReceptorLib/scene/nodes/frames.py
+    RadReceptorLib/scene/nodes/hierarchy.py
     RadReceptorLib/scene/nodes/migration.py
     RadReceptorLib/scene/nodes/origin.py
     RadReceptorLib/scene/nodes/segments.py

@@ -18,7 +18,6 @@ from RadReceptorLib.panel.study_step import StudyStep
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, label, row
 from RadReceptorLib.scene.console.logic import Logic
 from RadReceptorLib.scene.display import views
-from RadReceptorLib.scene.nodes import volumes
 from RadReceptorLib.scene.nodes.state import NEWER
 from RadReceptorLogic.models.prediction.result import CaseResult
 
@@ -49,7 +48,7 @@ class Panel:
 
         self._case_bar = CaseBar(context)
         self._banner = widgets.named(label("", HEADING + WARNING), "banner")
-        self._shown = context.choice("shown", lambda shown: logic.lesions.show(*shown) if shown else None)
+        self._shown = context.choice("shown", lambda shown: shown and logic.lesions.show(shown.sequence, shown))
         self._show_row = row(label("Show", wrap=False), self._shown)
         self._message = widgets.named(label(), "message")
         self._bar = widgets.named(qt.QProgressBar(), "progress")
@@ -113,10 +112,7 @@ class Panel:
             return
         self._case_bar.refresh()
         widgets.show_text(self._banner, self._banner_text())
-        options = [
-            (node.GetName() or "", (name, node)) for name in images.sequences() for node in images.assigned(name)
-        ]
-        current = next((value for _, value in options if volumes.shown_node(value[1]) == views.background()), None)
+        options, current = [(one.title, one) for one in images.pictures()], images.shown_picture()
         self._shown.offer(options if current else [("Choose an image", None), *options], current)
         self._show_row.setVisible(bool(options))
         self._next.setText(self._next_action()[0])

@@ -1,14 +1,16 @@
 """Which loaded volume is which sequence, whose they are, and what else is known about the patient."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
+import slicer
+
 from RadReceptorLib.scene.display import views
-from RadReceptorLib.scene.nodes import fingerprint, volumes
-from RadReceptorLib.scene.nodes.origin import Origin, are_mixed, are_of_two_cases, shared_origin
+from RadReceptorLib.scene.nodes import fingerprint, frames, volumes
+from RadReceptorLib.scene.nodes.origin import Origin, are_mixed, are_of_one_case, are_of_two_cases, shared_origin
 from RadReceptorLib.scene.nodes.state import State
-from RadReceptorLib.scene.nodes.volumes import Node, read_attribute, write_attribute
+from RadReceptorLib.scene.nodes.volumes import DERIVED, Node, read_attribute, write_attribute
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Series
 from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files
@@ -22,6 +24,20 @@ Numbers = Sequence[float] | None
 FACTS = ("Patient", "Site", "CaseID")
 """These hold the age and like answers, the site or scanner, and an ID that the user gave the case."""
 MIXED = "The images belong to different patients or examinations. Assign one's, under Images."
+NOT_SHOWN = (
+    "The views show an image that is not of this case. Choose one of its own under Show, "
+    "or assign the shown one under Images."
+)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One image that the views can show: a volume, or one frame of a Sequence or MultiVolume."""
+
+    title: str
+    sequence: SequenceName
+    node: Node
+    frame: int
 
 
 class Images:
@@ -63,10 +79,10 @@ class Images:
             return replace(
                 identity, id=given, dicom_id=(identity.dicom_id or identity.id) if identity.examination else ""
             )
-        if identity.id or not (frames := self.leading_frames()):
+        if identity.id or not (leading := self.leading_frames()):
             return identity
         folder_name = "" if identity.examination else identity.name
-        return replace(identity, id=id_of_plain_files(folder_name, fingerprint.volume_digest(frames[0])))
+        return replace(identity, id=id_of_plain_files(folder_name, fingerprint.volume_digest(leading[0])))
 
     def of_this_case(self, nodes: list[Node]) -> list[Node]:
         """Leave out the nodes that are known to be of another case."""
@@ -116,8 +132,8 @@ class Images:
 
     def _series(self, sequence: SequenceName, labels: Numbers) -> Series:
         nodes = self.assigned(sequence)
-        frames = [frame for node in nodes for frame in volumes.frames(node)]
-        series = make_series(cast(Any, frames), sequence, times_s=labels, b_values=labels)
+        images = [frame for node in nodes for frame in volumes.frames(node)]
+        series = make_series(cast(Any, images), sequence, times_s=labels, b_values=labels)
         uids = tuple(filter(None, (read_attribute(node, "SeriesUID") for node in nodes)))
         return replace(
             series,
@@ -138,7 +154,7 @@ class Images:
             self._state.set_nodes("ADC", scanned)
         rest = [float(label) for label in labels or ()]
         for node in self.assigned(sequence):
-            count = len(volumes.frames(node))
+            count = frames.count(node)
             write_attribute(node, f"{sequence}Labels", rest[:count] or None)
             del rest[:count]
         self._state.changed.emit()
@@ -166,19 +182,69 @@ class Images:
             raise InputError("No image is assigned. Load the study, and assign its sequences under Images.")
         return nodes
 
-    def reference(self, sequence: SequenceName | None = None) -> Node:
-        """Return the volume to outline a sequence on: DCE's first phase after contrast, or else the last image."""
+    def pictures(self, sequence: SequenceName | None = None) -> list[Picture]:
+        """List the images of one sequence or of all, with each frame of a Sequence or MultiVolume by itself."""
+        if sequence is None:
+            return [picture for name in self.sequences() for picture in self.pictures(name)]
+        places = [(node, frame) for node in self.assigned(sequence) for frame in range(frames.count(node))]
+        labels, pictures = self.labels(sequence), []
+        for index, (node, frame) in enumerate(places):
+            is_whole = frames.count(node) == 1
+            title = node.GetName() or "" if is_whole else frames.title(sequence, index, len(places), labels)
+            pictures.append(Picture(title, sequence, node, frame))
+        return pictures
+
+    def usual_picture(self, sequence: SequenceName | None = None) -> Picture:
+        """Return the image to outline a sequence on: DCE's first phase after contrast, or else the last image."""
         self.require()
         sequence = sequence or self.sequences()[0]
-        nodes = self.assigned(sequence)
-        if not nodes:
+        pictures = self.pictures(sequence)
+        if not pictures:
             raise InputError(f"No image is assigned to {sequence}. Assign one under Images.")
-        return volumes.shown_node(nodes[min(SEQUENCES[sequence].usual_frame, len(nodes) - 1)])
+        return pictures[min(SEQUENCES[sequence].usual_frame, len(pictures) - 1)]
+
+    def reference(self, sequence: SequenceName | None = None) -> Node:
+        """Return the scalar volume that holds a sequence's usual picture. A Sequence's follows its browser."""
+        picture = self.usual_picture(sequence)
+        return frames.scalar_volume(picture.node, picture.frame)
+
+    def show(self, picture: Picture, fit: bool = False) -> None:
+        """Put an image into the slice views. They are fitted to it if they showed nothing of this case."""
+        fit = fit or views.background() is None or not self.is_shown
+        views.show_volume(frames.turn_to(picture.node, picture.frame), fit)
+
+    def shown_picture(self) -> Picture | None:
+        """Return the assigned image that the slice views show."""
+        shown = frames.source_of(views.background())
+        own = (one for one in self.pictures() if volumes.shown_node(one.node) == shown)
+        return next((one for one in own if one.frame == frames.selected(one.node)), None)
 
     def shown_sequence(self) -> SequenceName | None:
         """Return the sequence that the slice views show."""
-        shown = views.background()
+        shown = frames.source_of(views.background())
         return next((name for name in by_rank() if shown in map(volumes.shown_node, self.assigned(name))), None)
+
+    def foreign_shown(self) -> Node | None:
+        """Return a volume in any slice view that is not known to be of this case. With no case, none is foreign."""
+        nodes = self.nodes()
+        own = list(map(volumes.shown_node, nodes))
+        for view in views.composite_nodes() if nodes else ():
+            layers = [view.GetBackgroundVolumeID(), view.GetForegroundOpacity() and view.GetForegroundVolumeID()]
+            for node in map(slicer.mrmlScene.GetNodeByID, filter(None, layers)):
+                if node and node not in own and not node.GetAttribute(DERIVED) and not are_of_one_case(node, nodes[0]):
+                    return node
+        return None
+
+    @property
+    def is_shown(self) -> bool:
+        """Tell whether the slice views show nothing but this case, so that it may be drawn on and clicked in."""
+        return self.foreign_shown() is None
+
+    def require_shown(self) -> None:
+        """Refuse a click or a stroke in views that show other images than those it would be applied to."""
+        self.require()
+        if not self.is_shown:
+            raise InputError(NOT_SHOWN)
 
 
 def _labels(node: Node, sequence: SequenceName) -> list[float]:
@@ -187,7 +253,7 @@ def _labels(node: Node, sequence: SequenceName) -> list[float]:
     attributes = {name: node.GetAttribute(name) for name in node.GetAttributeNames() or ()}
     if stated := multivolume_labels(attributes, sequence):
         return stated
-    named = named_b_value(node.GetName() or "") if sequence == "DWI" and len(volumes.frames(node)) == 1 else None
+    named = named_b_value(node.GetName() or "") if sequence == "DWI" and frames.count(node) == 1 else None
     return [] if named is None else [named]
 
 

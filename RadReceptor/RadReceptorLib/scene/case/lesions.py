@@ -7,7 +7,7 @@ from datetime import datetime
 
 import SimpleITK as sitk
 
-from RadReceptorLib.scene.case.images import Images
+from RadReceptorLib.scene.case.images import Images, Picture
 from RadReceptorLib.scene.display import views
 from RadReceptorLib.scene.nodes import segments, volumes
 from RadReceptorLib.scene.nodes.fingerprint import outline_digest
@@ -211,10 +211,9 @@ class Lesions:
     def jump_to(self, lesion_id: str, zoom: bool = False) -> None:
         views.jump_to(self.lesion(lesion_id).outline, zoom)
 
-    def show(self, sequence: SequenceName, node: Node | None = None, fit: bool = False) -> None:
-        """Show a sequence, or one of its volumes, with the outlines that were drawn for it."""
-        shown = volumes.shown_node(node) if node else self._images.reference(sequence)
-        views.show_volume(shown, fit=fit or views.background() is None)
+    def show(self, sequence: SequenceName, picture: Picture | None = None, fit: bool = False) -> None:
+        """Show a sequence, or one of `images.pictures()`, with the outlines that were drawn for it."""
+        self._images.show(picture or self._images.usual_picture(sequence), fit)
         own = self.own_nodes()
         for drawn_on, segmentation in own.items():
             segmentation.SetDisplayVisibility(

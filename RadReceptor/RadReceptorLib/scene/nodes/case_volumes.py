@@ -9,8 +9,8 @@ import slicer
 from RadReceptorLib.background.queue import Steps
 from RadReceptorLib.scene.nodes import volumes
 from RadReceptorLib.scene.nodes.fingerprint import volumes_of
+from RadReceptorLib.scene.nodes.frames import title
 from RadReceptorLib.scene.nodes.volumes import Node, write_attribute
-from RadReceptorLogic.imaging.case import Series
 from RadReceptorLogic.imaging.reading.survey import Survey
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.worker.wire import Volume
@@ -43,7 +43,7 @@ def prepare_volumes(survey: Survey) -> Steps[list[PreparedVolume]]:
         shared_window = volumes.grey_window(frames)
         is_computed = sequence == "ADC" and series.b_values is not None
         for index, frame in enumerate(frames):
-            name = "ADC from DWI" if is_computed else _frame_name(sequence, series, index)
+            name = "ADC from DWI" if is_computed else title(sequence, index, len(frames), labels)
             attributes: dict[str, object] = {
                 f"{sequence}Labels": [labels[index]] if labels and not is_computed else None,
                 "Synthetic": case.synthetic,
@@ -59,11 +59,3 @@ def prepare_volumes(survey: Survey) -> Steps[list[PreparedVolume]]:
         data = yield from volumes.image_data(frame)
         prepared.append(PreparedVolume(name, data, frame.index_to_lps, volumes.grey_window([frame])))
     return prepared
-
-
-def _frame_name(sequence: SequenceName, series: Series, index: int) -> str:
-    if sequence == "DCE":
-        return f"DCE phase {index}" if index or len(series.frames) == 1 else "DCE pre-contrast"
-    if sequence == "DWI":
-        return f"DWI b{series.b_values[index]:g}" if series.b_values else f"DWI {index + 1}"
-    return sequence

@@ -54,13 +54,20 @@ def shared_origin(nodes: Iterable[Node]) -> Origin:
 
 def are_of_two_cases(one: Node, other: Node) -> bool:
     """Tell whether two nodes are known to be of different examinations, or lie under different patients."""
-    patients = {_ancestor(node, "Patient") for node in (one, other)} - {0}
+    patients = {ancestor(node, "Patient") for node in (one, other)} - {0}
     return len(patients) > 1 or origin_of(one).is_other(origin_of(other))
+
+
+def are_of_one_case(one: Node, other: Node) -> bool:
+    """Tell whether two nodes are known to be of one examination, or lie under one study."""
+    study = ancestor(one, "Study")
+    is_same = origin_of(one).is_same(origin_of(other)) or (study != 0 and study == ancestor(other, "Study"))
+    return is_same and not are_of_two_cases(one, other)
 
 
 def are_mixed(nodes: list[Node]) -> bool:
     """Tell whether any two of the nodes are of different cases."""
-    telling = {(origin_of(node), _ancestor(node, "Patient")): node for node in nodes}.values()
+    telling = {(origin_of(node), ancestor(node, "Patient")): node for node in nodes}.values()
     return any(are_of_two_cases(one, other) for one in telling for other in telling)
 
 
@@ -85,7 +92,8 @@ def belongs_with(segmentation: Node, images: list[Node]) -> bool:
     return origin_of(segmentation).is_same(shared_origin(images))
 
 
-def _ancestor(node: Node, level: str) -> int:
+def ancestor(node: Node, level: str) -> int:
+    """Return the subject hierarchy's "Patient" or "Study" item that a node lies under, or 0."""
     tree, shown = slicer.mrmlScene.GetSubjectHierarchyNode(), shown_node(node)
     item = tree.GetItemByDataNode(shown) if shown else 0
     return tree.GetItemAncestorAtLevel(item, level) if item else 0
@@ -94,8 +102,8 @@ def _ancestor(node: Node, level: str) -> int:
 def _dicom_identity(node: Node) -> Identity | None:
     tree, study, patient = (
         slicer.mrmlScene.GetSubjectHierarchyNode(),
-        _ancestor(node, "Study"),
-        _ancestor(node, "Patient"),
+        ancestor(node, "Study"),
+        ancestor(node, "Patient"),
     )
     if not study or not patient or not tree.GetItemUID(study, "DICOM"):
         return None

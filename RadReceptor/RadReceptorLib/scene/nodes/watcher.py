@@ -50,7 +50,10 @@ class Watcher:
             (self.edited if node in self._watched else self.changed).emit()
 
     def watch(self, nodes: list[Node]) -> None:
-        """Observe these nodes, and no others."""
+        """Observe these nodes and what the slice views show, or with no nodes nothing."""
+        if nodes:
+            displays = [node.GetDisplayNode() for node in nodes if node.IsA("vtkMRMLMultiVolumeNode")]
+            nodes = [*nodes, *filter(None, displays), *slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")]
         for node in set(self._watched) - set(nodes):
             for observer in self._watched.pop(node):
                 node.RemoveObserver(observer)
