@@ -6,6 +6,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/__init__.py
     RadReceptorLib/background/__init__.py
     RadReceptorLib/background/installing.py
+    RadReceptorLib/background/log.py
     RadReceptorLib/background/queue.py
     RadReceptorLib/background/timers.py
     RadReceptorLib/background/worker.py

@@ -1,13 +1,12 @@
 """What the panel's steps share."""
 
-import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import qt
 
+from RadReceptorLib.background.log import log_failure
 from RadReceptorLib.background.queue import Job
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.scene.console.logic import Logic
@@ -69,8 +68,7 @@ class Context:
 
     def fail(self, error: Exception) -> None:
         self.say(describe(error), is_problem=True)
-        if not isinstance(error, InputError | OSError) and os.environ.get("RADRECEPTOR_DEBUG"):
-            sys.excepthook(type(error), error, error.__traceback__)
+        log_failure(error)
 
     def guarded(self, action: Callable[[], object]) -> Callable[[], None]:
         """A slot that shows its failure in the panel, and then shows the state as it really is."""

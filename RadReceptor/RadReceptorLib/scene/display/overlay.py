@@ -34,7 +34,7 @@ class Overlay:
 
     def show(self, lesions: list[Shown], preview: bool) -> None:
         colours = {name: _rgb(code) for name, code in key_for([one.prediction for one in lesions]).items()}
-        node = self._nodes.get("vtkMRMLSegmentationNode", "RadReceptor prediction")
+        node = self._nodes.get("vtkMRMLSegmentationNode", "RadReceptor prediction", listed=True)
         node.RemoveClosedSurfaceRepresentation()
         node.GetSegmentation().RemoveAllSegments()
         for lesion in lesions:
