@@ -24,6 +24,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/agreement/__init__.py
     RadReceptorLogic/agreement/consensus.py
     RadReceptorLogic/agreement/icc.py
+    RadReceptorLogic/agreement/near_copies.py
     RadReceptorLogic/agreement/overlap.py
     RadReceptorLogic/agreement/pairing.py
     RadReceptorLogic/agreement/perturbation.py

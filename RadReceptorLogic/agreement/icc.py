@@ -6,7 +6,7 @@ Intervals follow McGraw and Wong (1996).
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -18,6 +18,7 @@ CUTOFFS = (0.75, 0.80, 0.90)
 DEFAULT_CUTOFF = CUTOFFS[0]
 MINIMUM_CASES = 3
 UPPER_QUANTILE = 0.975
+ON_PERTURBED = "On perturbed outlines."
 ROUNDING = 1e-12
 """Variation below this share of a feature's size is floating-point noise."""
 
@@ -45,7 +46,10 @@ class IccRow(TypedDict):
     cutoff: float
     passes: bool
     note: str
-    """This says why the ICC is undefined."""
+    """This says why the ICC is undefined or not judged, or that it is the one on perturbed outlines."""
+    dice: NotRequired[float | None]
+    """Where the outlines are known, every row has the median Dice between readings, and how they were made."""
+    making: NotRequired[str]
 
 
 def form_named(name: str) -> str:
@@ -107,6 +111,19 @@ def icc_rows(
         )
         for feature, value, low, high, cases in zip(features, *columns, result.cases.tolist(), strict=True)
     ]
+
+
+def rows_against_drawn(
+    ratings: np.ndarray, features: Sequence[str], form: str = DEFAULT_FORM, cutoff: float = DEFAULT_CUTOFF
+) -> list[IccRow]:
+    """Return each feature's median ICC between the drawn outlines, which come first, and one round of perturbed ones.
+
+    Among the perturbed outlines alone, a feature that any perturbation moves the same way would seem stable.
+    """
+    rounds = np.array([icc(ratings[[0, index]], form).value for index in range(1, len(ratings))])
+    median = 1 + np.argsort(np.nan_to_num(rounds, nan=-np.inf), axis=0)[(len(rounds) - 1) // 2]
+    rows = icc_rows(np.stack([ratings[0], ratings[median, :, np.arange(len(features))].T]), features, form, cutoff)
+    return [row | {"note": row["note"] or ON_PERTURBED} for row in rows]
 
 
 def lowest_rows(comparisons: Sequence[Sequence[IccRow]]) -> list[IccRow]:

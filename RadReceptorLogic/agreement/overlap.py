@@ -37,11 +37,16 @@ def compare_outlines(first: sitk.Image, second: sitk.Image) -> Overlap:
     there, _ = KDTree(surfaces[1]).query(surfaces[0])
     back, _ = KDTree(surfaces[0]).query(surfaces[1])
     return Overlap(
-        dice=float(2 * (one & other).sum() / (one.sum() + other.sum())),
+        dice=dice_of(one, other),
         hausdorff95_mm=float(max(np.percentile(there, 95), np.percentile(back, 95))),
         mean_surface_distance_mm=float(np.concatenate([there, back]).mean()),
         volumes_mm3=(float(one.sum() * spacing_mm.prod()), float(other.sum() * spacing_mm.prod())),
     )
+
+
+def dice_of(one: np.ndarray, other: np.ndarray) -> float:
+    """Compute the Dice coefficient of two outlines on one grid."""
+    return float(2 * np.count_nonzero(one & other) / (np.count_nonzero(one) + np.count_nonzero(other)))
 
 
 def disagreement_image(outlines: Sequence[sitk.Image]) -> sitk.Image:

@@ -19,6 +19,7 @@ class Paired:
     ratings: np.ndarray
     """These are indexed [reading, case, feature], for the cases that are in every reading."""
     features: Sequence[str]
+    cases: Sequence[Any]
     read_once: int
     read_partly: int
     """This many cases are in more than one reading, but not in all."""
@@ -51,4 +52,4 @@ def pair_readings(
             f"{read_once} with one reading. Add cases, and check that all readings write their IDs alike."
         )
     ratings = np.array([[reading[key] for key in cases] for reading in readings])
-    return Paired(ratings, features, read_once, len(counts) - len(cases) - read_once, tuple(notes))
+    return Paired(ratings, features, cases, read_once, len(counts) - len(cases) - read_once, tuple(notes))

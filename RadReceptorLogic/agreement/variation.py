@@ -1,10 +1,12 @@
 """How one lesion's features vary with its outline."""
 
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
 import SimpleITK as sitk
 
+from RadReceptorLogic.agreement.near_copies import BETWEEN_READERS, Likeness, likeness_of
 from RadReceptorLogic.agreement.perturbation import PERTURBATIONS, perturbed_outlines
 from RadReceptorLogic.features.measure import measure_outlines
 from RadReceptorLogic.features.source import Measurement, Source
@@ -18,6 +20,15 @@ class Variation:
         self._case, self._lesion, self._count, self._seed, self._scale = case, lesion, count, seed, scale
         self._perturbed: dict[int, list[sitk.Image]] = {}
         self.other_readings = [other for other in lesion.other_readings if sitk.GetArrayViewFromImage(other).any()]
+
+    @classmethod
+    def as_second_reader(cls, case: Case, lesion: Lesion, count: int, subject: str) -> "Variation":
+        """Perturb as far as two readers differ. `subject` names the lesion, so that each gets other noise."""
+        return cls(case, lesion, count, zlib.crc32(subject.encode()), BETWEEN_READERS)
+
+    def likeness(self) -> Likeness | None:
+        """Compare the lesion's readings, if it has several."""
+        return likeness_of([self._lesion.outline, *self.other_readings]) if self.other_readings else None
 
     def perturbed(self, source: Source, names: Sequence[str], engine: str = "kernels") -> np.ndarray:
         """Measure the named features, with a row for each perturbed outline."""

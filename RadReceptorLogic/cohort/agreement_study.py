@@ -6,17 +6,22 @@ Several readers can add to a shared folder at once.
 import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, FiniteFloat
+import SimpleITK as sitk
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, model_validator
 
+from RadReceptorLogic.agreement.near_copies import STAND_INS, Likeness, copied_cases, likeness_of
+from RadReceptorLogic.agreement.overlap import MAX_SHARED_VOXELS
 from RadReceptorLogic.agreement.pairing import Paired, pair_readings
 from RadReceptorLogic.errors import InputError, OutputExists
 from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.case import LesionKind
+from RadReceptorLogic.imaging.case import LesionKind, Making
+from RadReceptorLogic.imaging.geometry import image_at, place
 from RadReceptorLogic.outputs import writing
 from RadReceptorLogic.scratch import locked
 from RadReceptorLogic.tables.reading import folded
@@ -29,11 +34,53 @@ class _StudyFile(BaseModel):
     protocol: dict[str, Any]
 
 
+class StoredOutline(BaseModel):
+    """An outline's bounding box, with its geometry as SimpleITK states it."""
+
+    size: tuple[PositiveInt, PositiveInt, PositiveInt]
+    spacing_mm: Annotated[list[Annotated[FiniteFloat, Field(gt=0)]], Field(min_length=3, max_length=3)]
+    origin_lps_mm: Annotated[list[FiniteFloat], Field(min_length=3, max_length=3)]
+    direction: Annotated[list[FiniteFloat], Field(min_length=9, max_length=9)]
+    runs: list[NonNegativeInt]
+    """These count the voxels outside and inside in turn, with the first axis running fastest."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not sum(self.runs) == math.prod(self.size) <= MAX_SHARED_VOXELS:
+            raise ValueError("its runs do not fill its box")
+        if abs(np.linalg.det(np.reshape(self.direction, (3, 3)))) < 0.1:
+            raise ValueError("its axes are not independent")
+        return self
+
+    @classmethod
+    def of(cls, outline: sitk.Image) -> Self:
+        """Store an outline that has voxels."""
+        placed = place(outline, outline)
+        box = image_at(placed.inside, outline, placed.start)
+        changes = np.flatnonzero(np.diff(placed.inside.ravel(), prepend=False))
+        return cls(
+            size=box.GetSize(),
+            spacing_mm=box.GetSpacing(),
+            origin_lps_mm=box.GetOrigin(),
+            direction=box.GetDirection(),
+            runs=np.diff([0, *changes, placed.inside.size]).tolist(),
+        )
+
+    def image(self) -> sitk.Image:
+        """Return the outline as a 0/1 image."""
+        voxels = np.repeat((np.arange(len(self.runs)) % 2).astype(np.uint8), self.runs)
+        image = sitk.GetImageFromArray(voxels.reshape(self.size[::-1]), isVector=False)
+        image.SetSpacing(self.spacing_mm)
+        image.SetOrigin(self.origin_lps_mm)
+        image.SetDirection(self.direction)
+        return image
+
+
 class Reading(BaseModel):
     """One lesion's features, as one reader outlined it at one time."""
 
     format: Literal["radreceptor-reading"] = "radreceptor-reading"
-    version: int = 1
+    version: int = 2
     case: str
     lesion: str
     kind: LesionKind
@@ -42,11 +89,45 @@ class Reading(BaseModel):
     image_means: dict[str, FiniteFloat]
     """By the mean of each measured image, another patient under the same case ID is noticed."""
     values: dict[str, FiniteFloat | None]
+    making: Making | None
+    outline: StoredOutline | None
+    perturbed: dict[str, Annotated[list[FiniteFloat | None], Field(min_length=STAND_INS, max_length=STAND_INS)]]
+    """These are the features on perturbed outlines. Version 1 recorded neither them, the making nor the outline."""
 
     @property
     def subject(self) -> tuple[str, str]:
         """Return what was read. Readings of the same subject are paired."""
         return folded(self.case), folded(self.lesion)
+
+
+_READING_MIGRATIONS = {1: lambda fields: fields | {"making": None, "outline": None, "perturbed": {}}}
+
+
+@dataclass(frozen=True, eq=False)
+class PairedReadings:
+    """The values of one comparison, and the readings behind each of its cases."""
+
+    paired: Paired
+    readings: list[list[Reading]]
+
+    def likenesses(self) -> list[Likeness]:
+        """Compare each case's outlines or, where one is not recorded, its values."""
+        found = []
+        for readings, copied in zip(self.readings, copied_cases(self.paired.ratings).tolist(), strict=True):
+            outlines = [reading.outline.image() for reading in readings if reading.outline]
+            found.append(likeness_of(outlines) if len(outlines) == len(readings) else Likeness(None, copied))
+        return found
+
+    def with_stand_ins(self, features: Sequence[str], near_copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return ratings in which perturbed outlines stand in for near copies, and which cases have none to do so."""
+        ratings = self.paired.ratings_of(features)[[0] + [1] * STAND_INS]
+        unchecked = near_copies.copy()
+        for case in np.flatnonzero(near_copies):
+            if drawn := next((reading for reading in self.readings[case] if reading.perturbed), None):
+                gap = [None] * STAND_INS
+                columns = [[drawn.values.get(name), *drawn.perturbed.get(name, gap)] for name in features]
+                ratings[:, case], unchecked[case] = np.array(columns, float).T, False
+        return ratings, unchecked
 
 
 class AgreementStudy:
@@ -66,7 +147,10 @@ class AgreementStudy:
         """Read all readings, or those of one case."""
         paths = sorted((self.folder / "readings").glob(f"{_digest(case) if case else '[!.]*'}-*.json"))
         remedy = "Delete it and add that reading again."
-        return [read_versioned(path, Reading, f"the study's readings/{path.name}", remedy) for path in paths]
+        return [
+            read_versioned(path, Reading, f"the study's readings/{path.name}", remedy, _READING_MIGRATIONS)
+            for path in paths
+        ]
 
     def check_protocol(self, protocol: dict[str, Any]) -> None:
         """Refuse any protocol but that of the readings so far."""
@@ -106,7 +190,7 @@ class AgreementStudy:
         return self.folder / "readings" / f"{_digest(case)}-{_digest(lesion, reader, repeat)}.json"
 
 
-def between_readers(readings: Iterable[Reading]) -> Paired:
+def between_readers(readings: Iterable[Reading]) -> PairedReadings:
     """Pair each reader's first reading of each lesion, for inter-observer agreement."""
     by_reader: dict[str, dict[tuple[str, str], Reading]] = {}
     for reading in sorted(readings, key=lambda one: one.repeat):
@@ -117,7 +201,7 @@ def between_readers(readings: Iterable[Reading]) -> Paired:
     return _paired(by_reader, readers, f"Readers: {names}.")
 
 
-def within_reader(readings: Iterable[Reading], reader: str | None = None) -> Paired:
+def within_reader(readings: Iterable[Reading], reader: str | None = None) -> PairedReadings:
     """Pair the repeats of one reader, by default the one who repeated the most."""
     by_reader: dict[str, dict[int, dict[tuple[str, str], Reading]]] = {}
     for reading in readings:
@@ -147,7 +231,7 @@ def _coverage(rounds: _Rounds, group: Sequence[Any]) -> int:
     return len(group) * len(set.intersection(*(set(rounds[name]) for name in group))) if group else 0
 
 
-def _paired(rounds: _Rounds, chosen: Sequence[Any], note: str) -> Paired:
+def _paired(rounds: _Rounds, chosen: Sequence[Any], note: str) -> PairedReadings:
     features = list(
         dict.fromkeys(name for one in chosen for reading in rounds[one].values() for name in reading.values)
     )
@@ -159,7 +243,8 @@ def _paired(rounds: _Rounds, chosen: Sequence[Any], note: str) -> Paired:
     notes = [note]
     if unused:
         notes.append(f"Left out, since their reader or repeat covers too few cases: {unused} of the readings.")
-    return pair_readings(rows, features, notes)
+    paired = pair_readings(rows, features, notes)
+    return PairedReadings(paired, [[rounds[one][subject] for one in chosen] for subject in paired.cases])
 
 
 def _check_same_images(means: Mapping[str, float], others: Mapping[str, float]) -> None:

@@ -1,10 +1,11 @@
 import csv
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.image import imread
 
-from RadReceptorLogic import InputError
+from RadReceptorLogic import InputError, train
 from RadReceptorLogic.jobs.agreement import compare_tables
 
 A = "id,shifted,same,constant\n" + "".join(f"p{n},{n},{n * 1.5},3\n" for n in range(1, 11))
@@ -96,3 +97,15 @@ def test_the_result_never_replaces_a_readers_table(tmp_path):
     with pytest.raises(InputError, match="would replace"):
         compare_tables(tables, "id", tables[1])
     assert tables[1].read_text() == B
+
+
+@pytest.mark.parametrize(("error", "passing"), [(0, 0), (0.005, 0), (0.2, 20)])
+def test_tables_of_near_copies_are_not_called_agreement_and_training_refuses_their_iccs(tmp_path, error, passing):
+    random = np.random.default_rng(0)
+    first = pd.DataFrame(random.normal(size=(30, 20))).add_prefix("feature")
+    tables = [table.assign(id=range(30)) for table in (first, first + random.normal(0, error, first.shape))]
+    result = compare_tables(tables, "id", tmp_path / "icc.csv")
+    assert (len(result["stable_features"]), "near copies" in result["text"]) == (passing, not passing)
+    if not passing:
+        with pytest.raises(InputError, match="near copies"):
+            train(tables[0].assign(ER=[0, 1] * 15), tmp_path / "model", "id", "ER", icc=result["csv"])

@@ -39,7 +39,13 @@ def check_stability(
         matrix = np.vstack([variation.perturbed(sources[source], names), variation.read(sources[source], names)])
         values |= {(source, name): column for name, column in zip(names, matrix.T, strict=True)}
     matrices = (np.column_stack([values[column] for column in own]) for own in columns)
-    return [_judge(model, raw[:count], raw[count:], site, cutoff) for model, raw in zip(models, matrices, strict=True)]
+    judged = [
+        _judge(model, raw[:count], raw[count:], site, cutoff) for model, raw in zip(models, matrices, strict=True)
+    ]
+    if (likeness := variation.likeness()) and likeness.near_copies:
+        for stability in judged:
+            stability["text"] += f" Readings are near copies (Dice {likeness.dice:.3f}), and add no evidence."
+    return judged
 
 
 def estimate_icc(perturbed: np.ndarray, read: np.ndarray, training_sd: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from RadReceptorLogic.agreement.near_copies import NOT_JUDGED
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.case import LesionKind
@@ -147,6 +148,11 @@ def _iccs(path: TableLike | None, features: list[str], notes: list[str]) -> np.n
         return None
     role = "the ICC table"
     table = read_table(path, "feature", role=role)
+    if "note" in table and (table["note"] == NOT_JUDGED).any():
+        raise InputError(
+            "The ICC table compares readings that are near copies, so it cannot tell which features are stable. "
+            "Make one from independent outlines, or with `radreceptor batch --perturbations 10`."
+        )
     names = table.pop("feature").map(_spelling)
     columns = [name for name in table if folded(name) == "icc"] or list(table)
     values = numbers(table, columns, role)
