@@ -34,6 +34,10 @@ class Making:
     method: Literal["click", "box", "hand", "loaded", "consensus"] = "loaded"
     edited_share: float = 0.0
     """This is 1 minus the Dice between the outline as the method gave it and as it is now."""
+    stated_type: str = ""
+    """A loaded DICOM object called the outline MANUAL, SEMIAUTOMATIC or AUTOMATIC."""
+    stated_algorithm: str = ""
+    """It gave this name to the program that made the outline."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,9 @@ class Lesion:
     making: Making = field(default_factory=Making)
     accepted: bool = False
     """A reader has accepted the outline as it is, whatever the findings."""
+    label: int | None = None
+    layer: int | None = None
+    """The mask that the lesion was read from holds it under this value, and in this layer if it has several."""
 
     def outline_on(self, sequence: SequenceName) -> sitk.Image:
         """Return the outline that holds on a sequence. ADC, being computed from DWI, shares its outline."""
