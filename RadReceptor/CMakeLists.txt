@@ -30,6 +30,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/panel/patient_box.py
     RadReceptorLib/panel/predict_step.py
     RadReceptorLib/panel/study_step.py
+    RadReceptorLib/panel/theme.py
     RadReceptorLib/panel/widgets.py
     RadReceptorLib/scene/__init__.py
     RadReceptorLib/scene/case/__init__.py

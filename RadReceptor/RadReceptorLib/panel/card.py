@@ -11,29 +11,36 @@ from RadReceptorLogic.models.prediction.appearance import COLOURS, category
 from RadReceptorLogic.models.prediction.result import Contribution, Prediction, Stability
 
 LEADING_FEATURES = 3
-BAR_WIDTH, BAR_HEIGHT, BAR_MARGIN = 330, 34, 6
+BAR_HEIGHT, BAR_MARGIN, STRIPE_WIDTH = 34, 6, 7
 
 
-class Card(qt.QFrame):
-    """A frame that reports clicks."""
+class Card(qt.QWidget):
+    """A box with a coloured stripe, which reports clicks."""
 
-    def __init__(self, clicked: Callable[[], None]) -> None:
-        qt.QFrame.__init__(self)
-        self._clicked = clicked
+    def __init__(self, colour: str, is_shown: bool, clicked: Callable[[], None]) -> None:
+        qt.QWidget.__init__(self)
+        self._colour, self._is_shown, self._clicked = colour, is_shown, clicked
 
     def mousePressEvent(self, event: Any) -> None:
         self._clicked()
 
+    def paintEvent(self, event: Any) -> None:
+        palette, box, edge = self.property("palette"), self.property("rect"), 2 if self._is_shown else 1
+        painter = qt.QPainter(self)
+        painter.fillRect(box, palette.color(qt.QPalette.Highlight if self._is_shown else qt.QPalette.Mid))
+        painter.fillRect(box.adjusted(edge, edge, -edge, -edge), palette.color(qt.QPalette.Base))
+        painter.fillRect(qt.QRect(0, 0, STRIPE_WIDTH, box.height()), qt.QColor(self._colour))
+        painter.end()
+
 
 def card(name: str, prediction: Prediction, is_shown: bool, clicked: Callable[[], None], *actions: Any) -> Card:
     """The card of the model that colours the overlay is outlined, and gives the details."""
-    colour, frame = COLOURS[category(prediction)], Card(clicked)
+    colour = COLOURS[category(prediction)]
+    frame = Card(colour, is_shown, clicked)
     frame.setObjectName(name)
     frame.setCursor(qt.QCursor(qt.Qt.PointingHandCursor))
-    border = "2px solid palette(highlight)" if is_shown else "1px solid palette(mid)"
-    frame.setStyleSheet(f"#{name} {{ background: palette(base); border: {border}; border-left: 7px solid {colour}; }}")
     layout = qt.QVBoxLayout(frame)
-    layout.setContentsMargins(8, 5, 6, 5)
+    layout.setContentsMargins(STRIPE_WIDTH + 8, 6, 8, 6)
     layout.setSpacing(2)
 
     stability = prediction["stability"]
@@ -41,7 +48,7 @@ def card(name: str, prediction: Prediction, is_shown: bool, clicked: Callable[[]
     if prediction["synthetic"]:
         parts.append(label("Synthetic: fitted on phantoms, says nothing about patients.", WARNING))
     if prediction["rate"] is not None:
-        parts.append(_bar(prediction, colour))
+        parts.append(widgets.named(RateBar(prediction, colour), "rateBar", prediction["detail"]))
     if is_shown or prediction["rate"] is None:
         parts.append(label(prediction["detail"]))
     if stability and (is_shown or not stability["stable"]):
@@ -91,38 +98,41 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.3g}"
 
 
-def _bar(prediction: Prediction, colour: str) -> qt.QLabel:
+class RateBar(qt.QWidget):
     """The rate with its interval on a scale from 0 to 100%, and the base rate as a tick."""
-    rate, base_rate = prediction["rate"] or 0.0, prediction["base_rate"]
-    widget = qt.QLabel()
-    ink = widget.property("palette").color(qt.QPalette.Text)
-    pixmap = qt.QPixmap(2 * BAR_WIDTH, 2 * BAR_HEIGHT)
-    pixmap.setDevicePixelRatio(2)
-    pixmap.fill(qt.QColor(0, 0, 0, 0))
-    painter = qt.QPainter(pixmap)
-    painter.setRenderHint(qt.QPainter.Antialiasing)
-    font = qt.QFont()
-    font.setPixelSize(11)
-    painter.setFont(font)
-    painter.setPen(ink)
 
-    def x(share: float) -> float:
-        return BAR_MARGIN + share * (BAR_WIDTH - 2 * BAR_MARGIN)
+    def __init__(self, prediction: Prediction, colour: str) -> None:
+        qt.QWidget.__init__(self)
+        self._prediction, self._colour = prediction, colour
+        self.setFixedHeight(BAR_HEIGHT)
 
-    def write(text: str, share: float, top: int) -> None:
-        half = 3.2 * len(text)
-        middle = min(max(x(share), half), BAR_WIDTH - half)
-        painter.drawText(qt.QRectF(middle - 100, top, 200, 13), qt.Qt.AlignCenter, text)
+    def paintEvent(self, event: Any) -> None:
+        prediction, colour, width = self._prediction, qt.QColor(self._colour), self.property("width")
+        rate, base_rate = prediction["rate"] or 0.0, prediction["base_rate"]
+        palette = self.property("palette")
+        ink = palette.color(qt.QPalette.Text)
+        painter = qt.QPainter(self)
+        painter.setRenderHint(qt.QPainter.Antialiasing)
+        font = qt.QFont()
+        font.setPixelSize(11)
+        painter.setFont(font)
+        painter.setPen(ink)
 
-    painter.fillRect(qt.QRectF(x(0), 15, x(1) - x(0), 4), qt.QColor(128, 128, 128, 70))
-    low, high = prediction["rate_interval"] or (rate, rate)
-    painter.fillRect(qt.QRectF(x(low), 14, x(high) - x(low), 6), qt.QColor(colour).darker(125))
-    if base_rate is not None:
-        painter.fillRect(qt.QRectF(x(base_rate) - 1, 12, 2, 11), ink)
-        write(f"base rate {base_rate:.0%}", base_rate, 21)
-    painter.setBrush(qt.QBrush(qt.QColor(colour)))
-    painter.drawEllipse(qt.QRectF(x(rate) - 4.5, 12.5, 9, 9))
-    write(f"{rate:.0%}" if prediction["status"] == "call" else f"{rate:.0%} at similar scores", rate, 0)
-    painter.end()
-    widget.setPixmap(pixmap)
-    return widgets.named(widget, "rateBar", prediction["detail"])
+        def x(share: float) -> float:
+            return BAR_MARGIN + share * (width - 2 * BAR_MARGIN)
+
+        def write(text: str, share: float, top: int) -> None:
+            half = 3.2 * len(text)
+            middle = min(max(x(share), half), width - half)
+            painter.drawText(qt.QRectF(middle - 100, top, 200, 13), qt.Qt.AlignCenter, text)
+
+        painter.fillRect(qt.QRectF(x(0), 16, x(1) - x(0), 2), palette.color(qt.QPalette.Disabled, qt.QPalette.Text))
+        low, high = prediction["rate_interval"] or (rate, rate)
+        painter.fillRect(qt.QRectF(x(low), 14, x(high) - x(low), 6), colour.darker(125))
+        if base_rate is not None:
+            painter.fillRect(qt.QRectF(x(base_rate) - 1, 12, 2, 11), ink)
+            write(f"base rate {base_rate:.0%}", base_rate, 21)
+        painter.setBrush(qt.QBrush(colour))
+        painter.drawEllipse(qt.QRectF(x(rate) - 4.5, 12.5, 9, 9))
+        write(f"{rate:.0%}" if prediction["status"] == "call" else f"{rate:.0%} at similar scores", rate, 0)
+        painter.end()

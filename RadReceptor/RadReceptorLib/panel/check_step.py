@@ -68,7 +68,7 @@ class CheckStep:
             self._name.setText(f"{logic.lesions.name(lesion_id)} ({ids.index(lesion_id) + 1} of {len(ids)})")
         accepted, verdict = logic.lesions.verdict(lesion_id) if lesion_id else (None, "")
         self._verdict.setText(verdict)
-        self._verdict.setStyleSheet({True: HEADING, False: HEADING + WARNING, None: MUTED}[accepted])
+        widgets.restyle(self._verdict, {True: HEADING, False: HEADING + WARNING, None: MUTED}[accepted])
         widgets.show_in(self._reader, logic.settings.reader)
         self._check(lesion_id)
 
@@ -99,7 +99,7 @@ class CheckStep:
     def _show_findings(self, checked: Any, findings: list[Finding]) -> None:
         if checked == self._checked:
             self._findings.setText("\n".join(f"• {one['text']}" for one in findings) or "No findings.")
-            self._findings.setStyleSheet(WARNING if findings else "")
+            widgets.restyle(self._findings, WARNING if findings else "")
 
     def _step(self, by: int) -> None:
         current, ids = self._context.require_lesion(), self._logic.lesions.ids()

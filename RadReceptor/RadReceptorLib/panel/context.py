@@ -8,7 +8,7 @@ import qt
 
 from RadReceptorLib.background.log import log_failure
 from RadReceptorLib.background.queue import Job
-from RadReceptorLib.panel import dialogs, widgets
+from RadReceptorLib.panel import dialogs, theme, widgets
 from RadReceptorLib.scene.console.logic import Logic
 from RadReceptorLib.scene.display.picking import Picker
 from RadReceptorLib.scene.nodes.volumes import Node
@@ -171,6 +171,7 @@ class Context:
     def line_edit(self, name: str, placeholder: str, entered: Callable[[str], object]) -> qt.QLineEdit:
         edit = widgets.named(qt.QLineEdit(), name)
         edit.setPlaceholderText(placeholder)
+        theme.tint_placeholder(edit)
         commit = self.guarded(lambda: entered(edit.property("text").strip()))
 
         def finished() -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import qt
@@ -9,6 +10,8 @@ import qt
 IMAGES = "Images (*.nii *.nii.gz *.nrrd *.nhdr *.mha *.mhd *.dcm);;All files (*)"
 TABLES = "Tables (*.csv *.tsv *.txt *.gz *.xlsx);;All files (*)"
 MODELS = "Models (*.json)"
+_folders: dict[str, str] = {}
+"""Where each dialog, by its title, was last used. A folder can bear a patient's name, so this is not stored."""
 
 
 def files_to_open(title: str, kinds: str) -> list[str]:
@@ -57,7 +60,7 @@ def confirm(question: Question) -> bool:
 
 def ask(text: str, buttons: Mapping[Any, str], default: Any) -> Any:
     """Show these standard buttons under these texts, and Cancel. Return the one that was pressed."""
-    box = qt.QMessageBox()
+    box = qt.QMessageBox(_window())
     box.setWindowTitle("RadReceptor")
     box.setTextFormat(qt.Qt.PlainText)
     box.setText(text)
@@ -65,17 +68,31 @@ def ask(text: str, buttons: Mapping[Any, str], default: Any) -> Any:
         box.addButton(button).setText(caption)
     box.addButton(qt.QMessageBox.Cancel)
     box.setDefaultButton(default)
-    return box.exec()
+    answer = box.exec()
+    box.deleteLater()
+    return answer
+
+
+def _window() -> qt.QWidget | None:
+    """Return the host's window, over which a dialog opens, also while another program is in front."""
+    windows = (widget for widget in qt.QApplication.topLevelWidgets() if widget.inherits("QMainWindow"))
+    return next((window for window in windows if window.isVisible()), None)
 
 
 def _dialog(title: str, mode: Any, kinds: str) -> qt.QFileDialog:
-    dialog = qt.QFileDialog()
+    dialog = qt.QFileDialog(_window())
     dialog.setWindowTitle(title)
     dialog.setFileMode(mode)
+    if title in _folders:
+        dialog.setDirectory(_folders[title])
     if kinds:
         dialog.setNameFilters(kinds.split(";;"))
     return dialog
 
 
 def _run(dialog: qt.QFileDialog) -> list[str]:
-    return list(dialog.selectedFiles()) if dialog.exec() else []
+    paths = list(dialog.selectedFiles()) if dialog.exec() else []
+    if paths:
+        _folders[dialog.property("windowTitle")] = str(Path(paths[0]).parent)
+    dialog.deleteLater()
+    return paths

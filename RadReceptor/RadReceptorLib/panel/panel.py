@@ -15,6 +15,7 @@ from RadReceptorLib.panel.images_step import ImagesStep
 from RadReceptorLib.panel.outline_step import OutlineStep
 from RadReceptorLib.panel.predict_step import PredictStep
 from RadReceptorLib.panel.study_step import StudyStep
+from RadReceptorLib.panel.theme import Themed
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, label, row
 from RadReceptorLib.scene.console.logic import Logic
 from RadReceptorLib.scene.display import views
@@ -26,6 +27,7 @@ INSTALL = (
     "Install downloads them into a folder of its own, and leaves Slicer's packages as they are."
 )
 PROGRESS_STEPS = 1000
+LOWEST_STEP = 90
 
 
 class Panel:
@@ -43,7 +45,9 @@ class Panel:
         self._tabs = widgets.named(qt.QTabWidget(), "steps")
         for step in self._steps:
             self._tabs.addTab(widgets.scrolling(step.widget), step.title)
-        self._tabs.setMinimumHeight(360)
+        # The steps take whatever height is left and scroll inside it, so that all below them stays in view.
+        self._tabs.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Ignored)
+        self._tabs.setMinimumHeight(LOWEST_STEP)
         self._active = True
 
         self._case_bar = CaseBar(context)
@@ -57,7 +61,8 @@ class Panel:
         self._doing = label("", MUTED)
         self._progress = column(self._doing, row(self._bar, context.button("cancel", "Cancel", self._cancel)))
         self._next = context.button("next", "", lambda: self._next_action()[1]())
-        self._next.setStyleSheet("QPushButton { font-weight: bold; padding: 7px; }")
+        self._next.setMinimumHeight(32)
+        widgets.restyle(self._next, HEADING)
         research = label("For research only. Not a medical device.", MUTED)
         research.setAlignment(qt.Qt.AlignCenter)
         self.widget = column(
@@ -69,7 +74,10 @@ class Panel:
             self._progress,
             self._next,
             research,
+            spacing=3,
+            kind=Themed,
         )
+        self.widget.layout().setStretchFactor(self._tabs, 1)
 
         self._connections: list[tuple[Any, Any]] = [
             (logic.changed, self.refresh),
@@ -198,4 +206,4 @@ class Panel:
 
     def _say(self, text: str, is_problem: bool) -> None:
         widgets.show_text(self._message, text)
-        self._message.setStyleSheet(WARNING if is_problem else "")
+        widgets.restyle(self._message, WARNING if is_problem else "")

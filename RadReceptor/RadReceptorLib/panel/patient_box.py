@@ -31,7 +31,8 @@ class PatientBox:
         lesions = [(logic.lesions.name(one), one) for one in logic.lesions.ids()]
         for choice in (self._biopsied, self._described):
             choice.offer(lesions, lesion_id).widget.setVisible(len(lesions) > 1)
-        known = logic.entries.biopsy(lesion_id) if lesion_id else {}
+        self.biopsy.setVisible(not logic.readings.blinded)
+        known = logic.entries.biopsy(lesion_id) if lesion_id and not logic.readings.blinded else {}
         for target, choice in self._biopsy.items():
             choice.offer(PROLIFERATION if target == "Ki67" else RECEPTOR, known.get(target))
 

@@ -79,7 +79,7 @@ class PredictStep:
         self._protocol.offer(((name, name) for name in protocols), logic.settings.protocol)
         self._sequence.offer((sequence, sequence) for sequence in logic.images.sequences())
         widgets.show_text(self._state, self._state_text(result))
-        self._state.setStyleSheet(WARNING if logic.predictions.is_stale or result else MUTED)
+        widgets.restyle(self._state, WARNING if logic.predictions.is_stale or result else MUTED)
         widgets.show_text(self._caption, logic.maps.caption)
         self._hide_map.setVisible(logic.maps.shown is not None)
         self._exports.setVisible(result is not None and not result["preview"])

@@ -10,17 +10,17 @@ from typing import Any
 
 import qt
 
-MUTED = "color: #66707a;"
-WARNING = "color: #b3540a;"
-HEADING = "font-weight: bold;"
+from RadReceptorLib.panel.theme import HEADING as HEADING
+from RadReceptorLib.panel.theme import MUTED as MUTED
+from RadReceptorLib.panel.theme import WARNING as WARNING
+from RadReceptorLib.panel.theme import restyle as restyle
 
 
 def label(text: str = "", style: str = "", wrap: bool = True) -> qt.QLabel:
     widget = qt.QLabel()
     widget.setTextFormat(qt.Qt.PlainText)
     widget.setWordWrap(wrap)
-    if style:
-        widget.setStyleSheet(style)
+    restyle(widget, style)
     widget.setText(text)
     return widget
 
@@ -94,8 +94,8 @@ def row(*items: Any) -> qt.QWidget:
     return widget
 
 
-def column(*items: Any, margin: int = 0, spacing: int = 5) -> qt.QWidget:
-    widget = qt.QWidget()
+def column(*items: Any, margin: int = 0, spacing: int = 5, kind: type = qt.QWidget) -> qt.QWidget:
+    widget = kind()
     layout = _fill(qt.QVBoxLayout(widget), items)
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
@@ -126,7 +126,8 @@ def fold(name: str, title: str, *items: Any) -> qt.QWidget:
     content, header = column(*items), named(qt.QToolButton(), name)
     header.setText(title)
     header.setCheckable(True)
-    header.setStyleSheet("QToolButton { border: none; font-weight: bold; }")
+    header.setAutoRaise(True)
+    restyle(header, HEADING)
     header.setToolButtonStyle(qt.Qt.ToolButtonTextBesideIcon)
     header.setIconSize(qt.QSize(9, 9))
 
