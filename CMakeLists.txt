@@ -3,11 +3,12 @@ cmake_minimum_required(VERSION 3.20.6...3.28)
 project(RadReceptor)
 
 # example.org stands for the repository's address until it is published.
+# The catalogue reads these lines as text, so each address is written out.
 set(EXTENSION_HOMEPAGE "https://example.org/SlicerRadReceptor")
 set(EXTENSION_CONTRIBUTORS "RadReceptor maintainers")
 set(EXTENSION_DESCRIPTION "Shows on a breast MRI what radiomic models predict, each beside its validation, and trains such models. For research only.")
-set(EXTENSION_ICONURL "${EXTENSION_HOMEPAGE}/raw/main/Resources/Icons/RadReceptor.png")
-set(EXTENSION_SCREENSHOTURLS "${EXTENSION_HOMEPAGE}/raw/main/docs/images/predict.png")
+set(EXTENSION_ICONURL "https://example.org/SlicerRadReceptor/raw/main/Resources/Icons/RadReceptor.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerRadReceptor/raw/main/docs/images/predict.png")
 set(EXTENSION_DEPENDS "NA")
 
 find_package(Slicer REQUIRED)
@@ -259,6 +260,8 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/training/validation.py
     RadReceptorLogic/versioned.py
     RadReceptorLogic/worker/__init__.py
+    RadReceptorLogic/worker/failure.py
+    RadReceptorLogic/worker/installer.py
     RadReceptorLogic/worker/process.py
     RadReceptorLogic/worker/server.py
     RadReceptorLogic/worker/tasks.py

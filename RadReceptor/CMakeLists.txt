@@ -12,7 +12,9 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/background/worker.py
     RadReceptorLib/desktop/__init__.py
     RadReceptorLib/desktop/interpreter.py
+    RadReceptorLib/desktop/room.py
     RadReceptorLib/desktop/sample_data.py
+    RadReceptorLib/desktop/saving.py
     RadReceptorLib/desktop/segment_editor.py
     RadReceptorLib/desktop/self_test.py
     RadReceptorLib/panel/__init__.py
@@ -53,8 +55,10 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/scene/console/predictions.py
     RadReceptorLib/scene/console/study.py
     RadReceptorLib/scene/display/__init__.py
+    RadReceptorLib/scene/display/curve_chart.py
     RadReceptorLib/scene/display/derived.py
     RadReceptorLib/scene/display/feature_table.py
+    RadReceptorLib/scene/display/layout.py
     RadReceptorLib/scene/display/overlay.py
     RadReceptorLib/scene/display/picking.py
     RadReceptorLib/scene/display/views.py

@@ -13,13 +13,16 @@ from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModuleWidget,
 )
 
-HELP = """
+MANUAL = "https://example.org/SlicerRadReceptor/blob/main/docs"
+HELP = f"""
 <p>Shows on a breast MRI what stored radiomic models predict: ER, PR, HER2, triple-negative, Ki-67 and node status.
 Each prediction stands beside its model's validation.</p>
 <ol><li>Load a study, or press <b>Demo</b>, and check its sequences under <b>Images</b>.</li>
 <li>Choose a segmentation, or press <b>Outline the lesion</b> and click in it.</li>
 <li>Press <b>Predict</b>.</li></ol>
 <p><b>Check</b> reviews outlines and compares readers. <b>Study</b> computes ICCs and trains models on a cohort.</p>
+<p>See the manual's <a href="{MANUAL}/walkthrough.md">walkthrough</a> and
+<a href="{MANUAL}/models.md">what the models can tell</a>.</p>
 <p>For research only. Not a medical device.</p>
 """
 ACKNOWLEDGEMENT = (
@@ -48,7 +51,7 @@ class RadReceptor(ScriptedLoadableModule):
         ScriptedLoadableModule.__init__(self, parent)
         parent.title = "RadReceptor"
         parent.categories = ["Informatics"]
-        parent.dependencies = ["Colors", "Markups", "Segmentations", "Sequences", "Tables", "Volumes"]
+        parent.dependencies = ["Colors", "Markups", "Plots", "Segmentations", "Sequences", "Tables", "Volumes"]
         parent.contributors = ["RadReceptor maintainers"]
         parent.helpText = HELP
         parent.acknowledgementText = ACKNOWLEDGEMENT
@@ -62,25 +65,35 @@ class RadReceptorWidget(ScriptedLoadableModuleWidget):
 
     def setup(self) -> None:
         from RadReceptorLib.desktop.interpreter import slicer_interpreter
+        from RadReceptorLib.desktop.room import Room
+        from RadReceptorLib.desktop.saving import Saving
         from RadReceptorLib.desktop.segment_editor import SegmentEditor
         from RadReceptorLib.panel.panel import Panel
         from RadReceptorLib.scene.console.logic import Logic
 
         ScriptedLoadableModuleWidget.setup(self)
         self.logic = Logic(slicer_interpreter())
-        self.panel = Panel(self.logic, SegmentEditor(), slicer.util.openSaveDataDialog)
+        self._saving, self._room = Saving(self.logic), Room()
+        self.panel = Panel(self.logic, SegmentEditor(), self._saving.ask)
         self.panel.set_active(False)
         self.layout.addWidget(self.panel.widget)
+        if self.parent.isEntered:  # Reload does not call `enter`.
+            self.enter()
 
     def enter(self) -> None:
+        self._room.take()
         self.panel.set_active(True)
         self.logic.warm_up()
 
     def exit(self) -> None:
-        self.panel.set_active(False)
+        self._room.give_back()
+        if self.panel is not None:  # Slicer cleans up before it leaves the module for the last time.
+            self.panel.set_active(False)
 
     def cleanup(self) -> None:
         if self.panel is not None:
+            self._room.give_back()
+            self._saving.close()
             self.panel.close()
             self.logic.close()
             self.panel = None

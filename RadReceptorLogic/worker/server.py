@@ -4,10 +4,8 @@ import inspect
 import logging
 import os
 import queue
-import sys
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,7 +15,8 @@ from RadReceptorLogic.errors import OutputExists, describe
 from RadReceptorLogic.imaging.reading.survey import Survey
 from RadReceptorLogic.progress import Cancelled
 from RadReceptorLogic.worker import tasks
-from RadReceptorLogic.worker.process import kill_with_children
+from RadReceptorLogic.worker.failure import failure_of
+from RadReceptorLogic.worker.process import detach, kill_with_children
 from RadReceptorLogic.worker.wire import Exchange, Volume, decode, encode, volume_of, with_volumes
 
 PROGRESS_INTERVAL_S = 0.05
@@ -65,7 +64,7 @@ class Server:
         except Exception as error:
             if os.environ.get("RADRECEPTOR_DEBUG"):
                 logging.getLogger(__name__).exception("A task failed")  # unlike print, survives a full disk
-            return {"error": describe(error), "exists": isinstance(error, OutputExists)}
+            return {"error": describe(error), "exists": isinstance(error, OutputExists), "failure": failure_of(error)}
 
     def _receive(self, key: str, volume: Volume | None) -> sitk.Image:
         if volume is not None:
@@ -83,7 +82,7 @@ class Server:
         try:
             line = encode(message, self._write)
         except OSError as error:
-            line = encode({"error": describe(error)}, self._write)
+            line = encode({"error": describe(error), "failure": failure_of(error)}, self._write)
         self._replies.write(line)
         self._replies.flush()
 
@@ -105,10 +104,6 @@ def _crossing(result: object) -> object:
 
 def serve(exchange_prefix: str) -> None:
     """Run until standard input closes. Libraries and child processes get neither end of the panel's pipes."""
-    if sys.platform != "win32":
-        with suppress(PermissionError):
-            os.setsid()
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    requests, replies = os.fdopen(detach(), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     Server(Exchange(exchange_prefix), replies).run(requests)

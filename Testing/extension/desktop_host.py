@@ -46,7 +46,7 @@ import slicer  # noqa: E402
 
 class Widget:
     def __init__(self, parent):
-        self.layout = qt.QVBoxLayout(parent)
+        self.layout, self.parent = qt.QVBoxLayout(parent), types.SimpleNamespace(isEntered=False)
 
     def setup(self):
         pass
@@ -64,6 +64,8 @@ base.ScriptedLoadableModule = type("Module", (), {"__init__": lambda self, paren
 base.ScriptedLoadableModuleWidget, base.ScriptedLoadableModuleTest = Widget, unittest.TestCase
 slicer.qMRMLSegmentEditorWidget = Editor
 slicer.app.connect = lambda signal, slot: slot()
+slicer.app.coreIOManager = lambda: types.SimpleNamespace(connect=lambda *_: None, disconnect=lambda *_: None)
+slicer.util.mainWindow = lambda: None
 
 module = load("RadReceptor", folder / "RadReceptor.py")
 description = types.SimpleNamespace()

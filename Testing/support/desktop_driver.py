@@ -4,8 +4,8 @@ import ctk
 import numpy as np
 import qt
 import slicer
-import vtk
 
+from support.looks import pixels
 from support.panel_driver import PanelDriver
 
 SMALL_SCREEN = (1366, 700)
@@ -111,12 +111,9 @@ class DesktopDriver(PanelDriver):
         """How many pixels left of the legend have a colour, given as #rrggbb. The view may be "3D"."""
         widget = slicer.app.layoutManager().threeDWidget(0).threeDView() if view == "3D" else self.view(view)
         widget.forceRender()
-        picture = vtk.vtkImageData()
-        slicer.qMRMLUtils().qImageToVtkImageData(ctk.ctkWidgetsUtils.grabWidget(widget), picture)
-        width, height, _ = picture.GetDimensions()
-        pixels = np.array(picture.GetPointData().GetScalars(), int).reshape(height, width, -1)[..., :3]
-        near = np.abs(pixels - list(bytes.fromhex(colour[1:]))).max(axis=2) < 12
-        return int(near[:, : width * 4 // 5].sum())
+        drawn = pixels(ctk.ctkWidgetsUtils.grabWidget(widget))
+        near = np.abs(drawn - list(bytes.fromhex(colour[1:]))).max(axis=2) < 12
+        return int(near[:, : drawn.shape[1] * 4 // 5].sum())
 
     def screenshot(self, path):
         self.pause(300)

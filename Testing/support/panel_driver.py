@@ -68,7 +68,7 @@ class PanelDriver:
         self.settle()
 
     def answering(self, *answers):
-        """Answer the next dialogs as they open: a file dialog with a path, a question by its button's text."""
+        """Answer the next dialogs: a file dialog with a path, a question by its button, any by a function."""
         self.answers += answers
         return self
 
@@ -79,7 +79,9 @@ class PanelDriver:
             raise AssertionError(
                 f"nobody expected the dialog {dialog.property('text') or dialog.property('windowTitle')!r}"
             )
-        if isinstance(dialog, qt.QFileDialog):
+        if dialog is not None and callable(self.answers[0]):
+            self.answers.pop(0)(dialog)
+        elif isinstance(dialog, qt.QFileDialog):
             dialog.findChild(qt.QLineEdit, "fileNameEdit").setText(str(self.answers.pop(0)))
             dialog.accept()
         elif isinstance(dialog, qt.QMessageBox):

@@ -12,10 +12,12 @@ import qt
 from RadReceptorLib.background.timers import single_shot_timer
 from RadReceptorLib.signal import Signal
 from RadReceptorLogic.errors import InputError, OutputExists
+from RadReceptorLogic.worker.failure import Failure, TaskFailed
 from RadReceptorLogic.worker.process import kill_with_children, worker_arguments
 from RadReceptorLogic.worker.wire import Exchange, Volume, decode, encode
 
 DIED = "The computing process stopped unexpectedly, perhaps for lack of memory. Nothing was lost: try again."
+DEATH = Failure(trail="The worker's process ended by itself.", is_defect=True)
 
 
 def data_folder() -> Path:
@@ -133,7 +135,7 @@ class Worker:
             if not process.waitForStarted():
                 raise InputError("Python could not be started for the computing process. Reinstall the application.")
             process.readyReadStandardOutput.connect(lambda: self._read())
-            process.finished.connect(lambda: self._end(Reply(error=InputError(DIED))))
+            process.finished.connect(lambda: self._end(Reply(error=TaskFailed(DIED, DEATH))))
             self._process = process
         return self._process
 
@@ -154,7 +156,9 @@ class Worker:
                 self._answer(Reply(error=JobCancelled()))
             elif "error" in message:
                 self.forget_images()
-                self._answer(Reply(error=(OutputExists if message.get("exists") else InputError)(message["error"])))
+                text = message["error"]
+                error = OutputExists(text) if message.get("exists") else TaskFailed(text, message["failure"])
+                self._answer(Reply(error=error))
             elif "result" in message:
                 self._answer(Reply(message["result"]))
 

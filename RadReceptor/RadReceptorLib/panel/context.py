@@ -68,7 +68,8 @@ class Context:
 
     def fail(self, error: Exception) -> None:
         self.say(describe(error), is_problem=True)
-        log_failure(error)
+        if not isinstance(error, OutputExists):  # That leads to a question.
+            log_failure(error)
 
     def guarded(self, action: Callable[[], object]) -> Callable[[], None]:
         """A slot that shows its failure in the panel, and then shows the state as it really is."""

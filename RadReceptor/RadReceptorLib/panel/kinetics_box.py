@@ -1,11 +1,11 @@
 """The lesion's enhancement: maps over the views, and its time-intensity curve."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import MUTED, column, label, row, section
+from RadReceptorLib.scene.display.layout import has_layouts
 
 if TYPE_CHECKING:
     from RadReceptorLogic.jobs.maps import PlottedCurve
@@ -19,8 +19,8 @@ class KineticsBox:
         self._map = context.choice("enhancementMap", self._show_map).offer(MAPS.items())
         self._caption = label("", MUTED)
         self._plot = widgets.Slot()
-        self._curve: tuple[Any, PlottedCurve] | None = None
-        controls = row(self._map, context.button("curve", "Plot the curve", self._measure))
+        self._toggle = context.button("curve", "", self._toggle_curve)
+        controls = row(self._map, self._toggle)
         self.widget = section("Kinetics", controls, self._caption, self._plot)
 
     def refresh(self) -> None:
@@ -29,11 +29,9 @@ class KineticsBox:
         if not self._logic.jobs.jobs:
             self._map.offer(MAPS.items(), maps.shown)
         widgets.show_text(self._caption, maps.caption if maps.shown in MAPS.values() else "")
-        curve = self._curve[1] if self._curve and self._curve[0] == self._subject() else None
+        curve = maps.plotted(self._context.lesion_id)
+        self._toggle.setText("Hide the curve" if curve else "Plot the curve")
         self._plot.show(curve, lambda: _curve_widget(curve) if curve else column())
-
-    def _subject(self) -> tuple[str | None, str | None]:
-        return self._context.lesion_id, self._logic.snapshots.digest()
 
     def _show_map(self, kind: str | None) -> None:
         self._logic.maps.hide()
@@ -41,16 +39,17 @@ class KineticsBox:
             self._logic.checks.hide_disagreement()
             self._logic.maps.enhancement(kind)
 
-    def _measure(self) -> None:
-        job = self._logic.maps.curve(self._context.require_lesion())
-        self._context.then(job, partial(self._measured, self._subject()))
-
-    def _measured(self, subject: Any, curve: "PlottedCurve") -> None:
-        self._curve = subject, curve
-        self.refresh()
+    def _toggle_curve(self) -> None:
+        lesion_id = self._context.require_lesion()
+        if self._logic.maps.plotted(lesion_id):
+            self._logic.maps.hide_curve()
+        else:
+            self._logic.maps.curve(lesion_id)
 
 
 def _curve_widget(curve: "PlottedCurve") -> Any:
+    """Give the curve's words, and its picture too where there is no plot view."""
     ftv = [f"Functional tumour volume: {curve['ftv']['volume_ml']:.1f} mL."] if curve["ftv"] else []
     text = " ".join([f"{curve['text']}.", *ftv, *curve["notes"]])
-    return column(widgets.picture("curvePlot", curve["png"]), widgets.named(label(text), "curveText"))
+    words = widgets.named(label(text), "curveText")
+    return column(words) if has_layouts() else column(widgets.picture("curvePlot", curve["png"]), words)

@@ -6,6 +6,7 @@ from typing import Any
 
 import qt
 
+from RadReceptorLib.background.installing import DOWNLOAD_MB, INSTALLED_GB
 from RadReceptorLib.background.queue import Job, JobQueue
 from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.case_bar import CaseBar
@@ -23,8 +24,8 @@ from RadReceptorLib.scene.nodes.state import NEWER
 from RadReceptorLogic.models.prediction.result import CaseResult
 
 INSTALL = (
-    "RadReceptor computes with libraries that Slicer does not bundle, about 1 GB on disk. "
-    "Install downloads them into a folder of its own, and leaves Slicer's packages as they are."
+    f"RadReceptor needs more libraries: about {DOWNLOAD_MB} MB to download, and {INSTALLED_GB} GB on disk. "
+    "Install puts them into a folder of its own, and leaves Slicer's packages as they are."
 )
 PROGRESS_STEPS = 1000
 LOWEST_STEP = 90
@@ -58,8 +59,9 @@ class Panel:
         self._bar = widgets.named(qt.QProgressBar(), "progress")
         self._bar.setRange(0, PROGRESS_STEPS)
         self._bar.setTextVisible(False)
+        self._bar.setFixedWidth(90)
         self._doing = label("", MUTED)
-        self._progress = column(self._doing, row(self._bar, context.button("cancel", "Cancel", self._cancel)))
+        self._progress = row(self._doing, self._bar, context.button("cancel", "Cancel", self._cancel))
         self._next = context.button("next", "", lambda: self._next_action()[1]())
         self._next.setMinimumHeight(32)
         widgets.restyle(self._next, HEADING)
@@ -166,6 +168,7 @@ class Panel:
         self._logic.snapshots.case()  # what is missing is reported on the step where it can be put right
         self.show_step("Predict")
         self._logic.maps.hide()
+        self._logic.maps.hide_curve()
         self._logic.checks.hide_disagreement()
         job = self._logic.predict()
         self.context.then(job, self._reveal)
@@ -187,6 +190,8 @@ class Panel:
         jobs = self._loud_jobs()
         for widget in (self._tabs, self._next):  # A click meant for this case must not land on the next.
             widget.setEnabled(not self._logic.open.is_busy)
+        if jobs and not self._logic.interpreter.is_ready:  # Install is running.
+            self._next.setEnabled(False)
         self._progress.setVisible(bool(jobs))
         if jobs:
             job = jobs[0][1]

@@ -12,6 +12,8 @@ from RadReceptorLib.panel.card import card
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.patient_box import PatientBox
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, fold, form, label, row
+from RadReceptorLib.scene.display.feature_table import feature_names
+from RadReceptorLib.scene.display.layout import has_layouts
 from RadReceptorLogic.features.names import DEFAULT_FEATURES
 from RadReceptorLogic.models.prediction.result import CaseResult, LesionResult
 from RadReceptorLogic.resources import shipped
@@ -40,7 +42,10 @@ class PredictStep:
             if not family.startswith("shape")
             for name in names
         )
+        self._table_button = context.button("showFeatures", "Table", self._toggle_table, "Show or hide all features")
+        self._table, self._is_table_open = widgets.Slot(), False
         self._exports = row(
+            self._table_button,
             context.button("report", "Report…", self._report, "A one-page case report"),
             context.button("csv", "Features…", self._features, "All features, as CSV"),
             context.button("dicom", "DICOM…", self._dicom, "A DICOM SEG and a structured report"),
@@ -52,6 +57,7 @@ class PredictStep:
             self._caption,
             self._hide_map,
             self._exports,
+            self._table,
             self._cards,
             fold(
                 "models", "Models", self._models, row(context.button("addModel", "Add a model file…", self._add), None)
@@ -83,6 +89,9 @@ class PredictStep:
         widgets.show_text(self._caption, logic.maps.caption)
         self._hide_map.setVisible(logic.maps.shown is not None)
         self._exports.setVisible(result is not None and not result["preview"])
+        tabled = result if self._is_table_open and result and not result["preview"] else None
+        self._table.show(tabled, lambda: _feature_table(tabled) if tabled else column())
+        self._table.widget.setVisible(tabled is not None)
         shown = (logic.shown_model(), self._context.lesion_id)
         self._cards.show((result, shown), lambda: self._all_cards(result, *shown))
 
@@ -137,6 +146,17 @@ class PredictStep:
         self._logic.state.update(shown_model=model)
         self._context.select(lesion_id)
 
+    def _toggle_table(self) -> None:
+        """Use Slicer's table view or, where there is none, a table in the panel."""
+        table = self._logic.feature_table
+        if not has_layouts():
+            self._is_table_open = not self._is_table_open
+        elif table.is_in_view:
+            table.close_view()
+        else:
+            self._logic.maps.hide_curve()
+            table.open_view()
+
     def _texture_map(self) -> None:
         self._logic.maps.texture(self._context.require_lesion(), self._sequence.value, self._feature.value)
 
@@ -157,6 +177,12 @@ class PredictStep:
 
     def _export(self, start: Callable[[bool], Job[None]], done: str) -> None:
         self._context.write(start, lambda _: self._context.say(done))
+
+
+def _feature_table(result: CaseResult) -> qt.QWidget:
+    lesions = result["lesions"]
+    rows = [(name, *(one["features"].get(name) for one in lesions)) for name in feature_names(lesions)]
+    return widgets.table("featureTable", ["Feature", *(one["name"] for one in lesions)], rows)
 
 
 def _lesion_heading(lesion: LesionResult) -> list[qt.QLabel]:

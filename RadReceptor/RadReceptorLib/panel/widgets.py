@@ -181,7 +181,7 @@ def table(name: str, headers: Sequence[str], rows: Iterable[Sequence[Any]], visi
     for row_index, values in enumerate(rows):
         for column_index, value in enumerate(values):
             item = qt.QTableWidgetItem()
-            item.setData(qt.Qt.DisplayRole, round(value, 3) if isinstance(value, float) else value)
+            item.setData(qt.Qt.DisplayRole, _rounded(value) if isinstance(value, float) else value)
             if isinstance(value, str):
                 set_tip(item, value)
             widget.setItem(row_index, column_index, item)
@@ -195,6 +195,11 @@ def table(name: str, headers: Sequence[str], rows: Iterable[Sequence[Any]], visi
     widget.setSortingEnabled(True)
     widget.setFixedHeight(header.property("sizeHint").height() + row_height * min(len(rows), visible_rows) + 6)
     return widget
+
+
+def _rounded(value: float) -> float:
+    """Keep three decimals, or three digits of a smaller number."""
+    return round(value, 3) if abs(value) >= 0.1 else float(f"{value:.3g}")
 
 
 def picture(name: str, png: bytes, width: int = 350) -> qt.QLabel:

@@ -72,7 +72,9 @@ class Logic:
         self.study = CohortWork(lesions, readings, snapshots, self.models, self.jobs, self.study_jobs)
         self.feature_table = FeatureTable()
         self._overlay = Overlay()
+        self._overlay.toggled.connect(lambda is_on: state.update(overlay=is_on))
         self._is_warm = False
+        self._installing: Job[None] | None = None
         self._refresh_timer = single_shot_timer(self._refresh)
         self._watcher = Watcher()
         self._watcher.edited.connect(self._edited)
@@ -136,10 +138,11 @@ class Logic:
 
     def install_libraries(self) -> Job[None]:
         """Download the worker's libraries into their private folder. Slicer's own packages stay as they are."""
-        job = self.study_jobs.submit("Installing libraries", installation(self.interpreter))
-        job.finished.connect(self.warm_up)
-        job.finished.connect(self.refresh)
-        return job
+        if self._installing is None or self._installing.done:
+            self._installing = self.study_jobs.submit("Installing libraries", installation(self.interpreter))
+            self._installing.finished.connect(self.warm_up)
+            self._installing.finished.connect(self.refresh)
+        return self._installing
 
     def close(self) -> None:
         """Let go of the scene, and end the workers."""
@@ -190,7 +193,7 @@ class Logic:
                 and not segments.is_empty(outline := self.lesions.lesion(lesion["id"]).outline)
             ]
             if shown:
-                self._overlay.show(shown, result["preview"])
+                self._overlay.show(shown, result["preview"], self.lesions.segmentation)
             else:
                 self._overlay.hide()
             drawn.overlaid = wanted
@@ -210,6 +213,8 @@ class Logic:
             self.jobs.cancel_all()
         self._watcher.watch([])
         self._hide_overlay()
+        self.feature_table.close_view()
+        self.maps.hide_curve()
         derived.remove_all()
         self.jobs.worker.forget_images()
         volumes.forget_warped()

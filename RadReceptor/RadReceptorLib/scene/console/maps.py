@@ -1,4 +1,4 @@
-"""Colour maps over the slice views, one at a time, each with a legend."""
+"""Colour maps over the slice views, one at a time, each with a legend; and the plot of a lesion's curve."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,7 +12,9 @@ from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
 from RadReceptorLib.scene.case.readings import Readings
 from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.display import views
+from RadReceptorLib.scene.display.curve_chart import curve_chart
 from RadReceptorLib.scene.display.derived import DerivedNodes, show_legend
+from RadReceptorLib.scene.display.layout import BorrowedView, has_layouts
 from RadReceptorLib.scene.nodes import volumes
 from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLib.scene.nodes.volumes import Node
@@ -36,6 +38,15 @@ class _ShownMap:
     layers_before: list[tuple[Node, str | None, float]] = field(default_factory=list)
 
 
+@dataclass
+class _ShownCurve:
+    """The plotted curve, with the lesion and the state of the case that it was measured on."""
+
+    curve: "PlottedCurve | None" = None
+    lesion_id: str = ""
+    digest: str = ""
+
+
 class Maps:
     """A map goes as soon as what it was made from changes."""
 
@@ -43,6 +54,7 @@ class Maps:
         self.changed = Signal()
         self._readings, self._snapshots, self._jobs = readings, snapshots, jobs
         self._state, self._nodes = state, DerivedNodes()
+        self._curve_nodes, self._curve_view = DerivedNodes(), BorrowedView()
 
     @property
     def _map(self) -> _ShownMap:
@@ -99,7 +111,26 @@ class Maps:
         case, lesion, digest = yield from self._snapshots.take_lesion(lesion_id)
         curve = yield from call(tasks.plotted_curve, case, lesion)
         self._snapshots.require_unchanged(digest)
+        shown = self._state.of_case(_ShownCurve)
+        shown.curve, shown.lesion_id, shown.digest = curve, lesion_id, digest
+        chart = curve_chart(self._curve_nodes, lesion.name, curve)
+        if has_layouts():
+            self._curve_view.show_chart(chart)
+        self.changed.emit()
         return curve
+
+    def plotted(self, lesion_id: str | None = None) -> "PlottedCurve | None":
+        """Return the curve that is plotted, or with a lesion, only if it is that lesion's."""
+        shown = self._state.of_case(_ShownCurve)
+        return shown.curve if lesion_id in (None, shown.lesion_id) else None
+
+    def hide_curve(self) -> None:
+        """Remove the plot, and give the views their former layout."""
+        self._curve_view.give_back()
+        self._curve_nodes.remove()
+        if self.plotted() is not None:
+            self._state.of_case(_ShownCurve).curve = None
+            self.changed.emit()
 
     def _show(self, kind: str, made: "MapStyle", holds: Callable[[], bool]) -> Steps[Node]:
         data = yield from volumes.image_data(made["image"])
@@ -144,6 +175,8 @@ class Maps:
         self.changed.emit()
 
     def drop_stale(self) -> None:
-        """Remove a map that is no longer true of the scene."""
+        """Remove a map or a curve that is no longer true of the scene."""
         if self.shown is not None and not self._map.holds():
             self.hide()
+        if self.plotted() is not None and self._state.of_case(_ShownCurve).digest != self._snapshots.digest():
+            self.hide_curve()

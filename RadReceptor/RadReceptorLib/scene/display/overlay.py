@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 import slicer
+import vtk
 
 from RadReceptorLib.background.timers import single_shot_timer
 from RadReceptorLib.scene.display import views
 from RadReceptorLib.scene.display.derived import Colour, DerivedNodes, as_label
 from RadReceptorLib.scene.nodes import segments
 from RadReceptorLib.scene.nodes.volumes import Node
+from RadReceptorLib.signal import Signal
 from RadReceptorLogic.models.prediction.appearance import category, key_for, overlay_text
 from RadReceptorLogic.models.prediction.result import Prediction
 
+NAME = "RadReceptor prediction"
 SURFACE_DELAY_MS = 400
 LABEL_GAP_MM, LABEL_WIDTH = 2.0, 20
 
@@ -28,13 +31,19 @@ class Shown:
 
 class Overlay:
     def __init__(self) -> None:
+        self.toggled = Signal()
+        """The user has shown or hidden the overlay's node, as in the Data module."""
+        self._is_shown = False
+        self._display: Node | None = None
+        self._covered: Node | None = None
         self._nodes = DerivedNodes()
         self._labels: list[tuple[str, np.ndarray, float]] = []
         self._surface_timer = single_shot_timer(self._add_surfaces, SURFACE_DELAY_MS)
 
-    def show(self, lesions: list[Shown], preview: bool) -> None:
+    def show(self, lesions: list[Shown], preview: bool, outlines: Node | None) -> None:
+        """Draw the lesions. In 3D they take the place of their `outlines`, whose surfaces would show through."""
         colours = {name: _rgb(code) for name, code in key_for([one.prediction for one in lesions]).items()}
-        node = self._nodes.get("vtkMRMLSegmentationNode", "RadReceptor prediction", listed=True)
+        node = self._nodes.get("vtkMRMLSegmentationNode", NAME, listed=True)
         node.RemoveClosedSurfaceRepresentation()
         node.GetSegmentation().RemoveAllSegments()
         for lesion in lesions:
@@ -42,7 +51,12 @@ class Overlay:
         display = node.GetDisplayNode()
         display.SetOpacity2DFill(0.35)
         display.SetSliceIntersectionThickness(2)
+        self._is_shown = True
         display.SetVisibility(True)
+        if display is not self._display:
+            self._display = display
+            display.AddObserver(vtk.vtkCommand.ModifiedEvent, self._display_changed)
+        self._cover(outlines)
         self._nodes.show_key(lesions[0].prediction["target"], colours)
 
         named = len(lesions) > 1
@@ -60,9 +74,24 @@ class Overlay:
         self._surface_timer.start()
 
     def hide(self) -> None:
-        self._labels = []
+        """Hide all, and empty the node, so that showing it by hand cannot bring back a stale prediction."""
+        self._labels, self._is_shown = [], False
         self._surface_timer.stop()
         self._nodes.hide()
+        self._cover(None)
+        if node := self._nodes.find(NAME):
+            node.GetSegmentation().RemoveAllSegments()
+
+    def _display_changed(self, display: Node, event: str) -> None:
+        if bool(display.GetVisibility()) != self._is_shown:
+            self._is_shown = not self._is_shown
+            self.toggled.emit(self._is_shown)
+
+    def _cover(self, outlines: Node | None) -> None:
+        for node, is_visible in ((self._covered, True), (outlines, False)):
+            if node is not None and node.IsA("vtkMRMLSegmentationNode") and node.GetDisplayNode():
+                node.GetDisplayNode().SetVisibility3D(is_visible)
+        self._covered = outlines
 
     def follow(self, view: Node) -> None:
         """Put each label above the lesion's section in a slice view. Slicer shows one only on its point's slice."""
@@ -104,7 +133,7 @@ class Overlay:
 
     def _add_surfaces(self) -> None:
         """Surfaces are slow to make, so they wait until the outline rests."""
-        node = self._nodes.find("RadReceptor prediction")
+        node = self._nodes.find(NAME)
         if node is not None and views.three_d_nodes():
             node.GetSegmentation().SetConversionParameter("Smoothing factor", "0.3")
             node.CreateClosedSurfaceRepresentation()

@@ -107,7 +107,6 @@ def new_segmentation(name: str, reference: Node, grid_of: sitk.Image | None = No
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", slicer.mrmlScene.GenerateUniqueName(name))
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().SetVisibility2DFill(False)
-    node.GetDisplayNode().SetVisibility3D(False)
     node.SetAndObserveTransformNodeID(reference.GetTransformNodeID())
     node.SetReferenceImageGeometryParameterFromVolumeNode(reference)
     grid = _grid(node)

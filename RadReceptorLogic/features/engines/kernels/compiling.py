@@ -5,23 +5,32 @@ A kernel's large working arrays come from its caller: numpy asks for huge memory
 
 import logging
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.misc.appdirs import user_cache_dir
 
 Record = Any
 """A record is one element of a structured array. Its fields start at 0, and a kernel sets them by name."""
+WINDOWS_PATH_LIMIT, CACHE_NAME_LENGTH = 259, 110
+"""The latter is the most that numba adds to the path of a kernel's folder, while it writes the cache."""
 
 
 def kernel(function: Callable[..., Any], fastmath: set[str] | bool = False) -> Callable[..., Any]:
-    """Compile on first use. The cache lies beside the source or, in a read-only install, in the user's cache folder."""
+    """Compile on first use. The cache lies beside the source or, if it cannot, in the user's cache folder."""
     options = {"fastmath": fastmath, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    chosen = numba.config.CACHE_DIR
+    if not chosen and len(str(Path(function.__code__.co_filename).parent)) + CACHE_NAME_LENGTH > WINDOWS_PATH_LIMIT:
+        numba.config.CACHE_DIR = user_cache_dir("numba", appauthor=False)  # Slicer's extensions lie that deep.
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # Neither can be written.
         return numba.njit(function, **options)
+    finally:
+        numba.config.CACHE_DIR = chosen
 
 
 def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
