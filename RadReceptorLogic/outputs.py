@@ -19,6 +19,7 @@ from RadReceptorLogic.scratch import Scratch, folder_lock
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NOT_WHOLE = "A file could not be written whole, so nothing was changed. Check the folder, its rights and free space."
+FRAME_LABELS = ("times.txt", ".bval")
 SIGNATURES = {
     ".nrrd": (0, b"NRRD"),
     ".nii": (344, b"n+1"),
@@ -223,6 +224,8 @@ def _check_place(target: Path, inputs: Iterable[object]) -> None:
 
 def _check_kind(draft: Path, target: Path) -> None:
     """Never let a table, page or picture take the place of an image, mask, scene, workbook or protocol."""
+    if (_is_dicom(target) and not _is_dicom(draft)) or target.name.lower().endswith(FRAME_LABELS):
+        raise InputError("The output would overwrite a DICOM file, phase times or b-values. Choose another name.")
     for ending in USERS_DATA:
         if not (draft.name.lower().endswith(ending) or target.name.lower().endswith(ending)):
             continue
@@ -233,6 +236,12 @@ def _check_kind(draft: Path, target: Path) -> None:
             raise InputError(
                 "The output would overwrite an image, mask, scene, workbook or protocol. Choose another name."
             )
+
+
+def _is_dicom(path: Path) -> bool:
+    """DICOM files often have no ending, so only their content tells."""
+    with path.open("rb") as stream:
+        return stream.read(132)[128:] == b"DICM"
 
 
 def _flush(path: Path) -> None:

@@ -62,14 +62,15 @@ class Identity:
 
 
 def id_of_plain_files(folder_name: str, first_digest: str) -> str:
-    """Choose the ID of a case without DICOM headers, given the digest of its leading image."""
-    return folder_name if reads_as_code(folder_name) else f"case-{first_digest[:8]}"
+    """Choose the ID of a case without DICOM headers, such as duke-153-3fa9c2, given the digest of its leading image.
 
-
-def reads_as_code(folder_name: str) -> bool:
-    """Tell a code, such as duke-153, from a patient's name: a code has a number and at most one word."""
+    Many patients have a folder MR1, so the voxels always have a part in it. Folders are often named after the patient,
+    so the name has a part only if it reads as a code: a number that is no year or date, and at most one word.
+    """
     words = re.findall(r"[^\W\d_]{3,}", folder_name)
-    return folder_name.isascii() and len(words) <= 1 and any(map(str.isdigit, folder_name))
+    has_year = re.search(r"(?<!\d)(19|20)\d\d(?!\d)|(?<!\d)(\d{6}|\d{8})(?!\d)|\d\d?\W\d\d?\W\d\d", folder_name)
+    is_code = folder_name.isascii() and len(words) <= 1 and re.search(r"\d", folder_name) and not has_year
+    return f"{folder_name}-{first_digest[:6]}" if is_code else f"case-{first_digest[:8]}"
 
 
 def digest(*parts: object) -> str:

@@ -71,7 +71,7 @@ def described(case):
     lesions = [
         (one.kind, one.outline.GetOrigin(), list(one.own_outlines), len(one.other_readings)) for one in case.lesions
     ]
-    return images_digest(case), case.series["DCE"].times_s, case.synthetic, case.identity.id, lesions
+    return images_digest(case), case.series["DCE"].times_s, case.synthetic, case.identity.id[:3], lesions
 
 
 def test_names_mean_the_same_in_a_folder_a_selection_the_options_and_a_manifest(tmp_path):
@@ -130,7 +130,7 @@ def test_masks_and_images_join_the_case_at_hand(tmp_path):
     (lesion,) = survey_case(files=other / "mask_reader2.nrrd", onto=outlined).case.lesions
     assert (lesion.outline is outlined.lesions[0].outline, len(lesion.other_readings)) == (True, 1)
     joined = survey_case(files=other / "t2.nrrd", onto=at_hand).case
-    assert (list(joined.series), joined.identity.id) == (["T2WI", "DCE"], "a1")
+    assert (list(joined.series), joined.identity) == (["T2WI", "DCE"], at_hand.identity)
 
 
 def test_an_image_of_unknown_sequence_keeps_its_synthetic_mark(tmp_path):
@@ -139,8 +139,16 @@ def test_an_image_of_unknown_sequence_keeps_its_synthetic_mark(tmp_path):
     assert (list(survey.unnamed), survey.case.synthetic) == (["scan"], True)
 
 
-def test_a_folder_named_after_the_patient_gives_no_id(tmp_path):
-    folder = folder_with(tmp_path / "Erika Mustermann 1961", "dce0.nrrd")
+def test_two_patients_folders_of_one_name_give_two_ids(tmp_path):
+    for level in (1, 2):
+        write_image(ball()[0] + level, tmp_path / f"P{level}" / "MR1" / "t2.nrrd")
+    first, second = (open_case(tmp_path / patient / "MR1").identity.id for patient in ("P1", "P2"))
+    assert (first[:4], second[:4], first == second) == ("MR1-", "MR1-", False)
+
+
+@pytest.mark.parametrize("name", ["Erika Mustermann 7", "Smith_1961-02-03", "Li_Na_19610203", "Mueller E 3.2.61"])
+def test_a_folder_named_after_the_patient_gives_no_id(tmp_path, name):
+    folder = folder_with(tmp_path / name, "dce0.nrrd")
     identity = open_case(folder).identity
     assert (identity.name, identity.id[:5], identity.folder) == (folder.name, "case-", str(folder))
     assert open_case(dce=folder / "dce0.nrrd").identity == identity

@@ -172,3 +172,13 @@ def test_a_ledger_lets_only_unedited_files_be_updated(tmp_path):
     Path(tmp_path, "table").write_text("edited")
     with pytest.raises(OutputExists):
         update("third")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("IM0001", bytes(128) + b"DICM"), ("times.txt", b"0 90"), ("dwi.bval", b"0")]
+)
+def test_a_page_never_takes_the_place_of_a_cases_other_inputs(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match="would overwrite"), writing(replace=True) as outputs:
+        outputs.text(tmp_path / name, "<html>")
+    assert contents(tmp_path) == {name: content}

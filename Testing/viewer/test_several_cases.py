@@ -193,3 +193,14 @@ def test_a_scene_of_version_1_with_two_cases_opens_whole_and_closes_one_at_a_tim
     logic.case.close()
     assert names_of("vtkMRMLScalarVolumeNode") == ["Case 2: DCE phase 1", "Case 2: DCE pre-contrast"]
     assert len(names_of("vtkMRMLSegmentationNode")) == 1
+
+
+def test_files_that_version_1_opened_one_by_one_are_one_case_which_goes_when_the_next_is_opened(viewer):
+    from RadReceptorLib.viewer import scene_files
+
+    scene_files.open_scene(FORMATS / "scene-1-single-files.mrb")
+    viewer.settle()
+    (lesion,) = viewer.logic.snapshots.case().lesions
+    assert (viewer.logic.images.sequences(), lesion.biopsy) == (["DCE", "T2WI"], {"ER": False})
+    viewer.open(Case({"DWI": Series((ball()[0],))}))
+    assert (names_of("vtkMRMLScalarVolumeNode"), names_of("vtkMRMLSegmentationNode")) == (["DWI 1"], [])

@@ -11,8 +11,10 @@ import pytest
 import slicer
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Case, Lesion, Series
+from RadReceptorLogic.imaging.identity import Identity
 from RadReceptorLogic.imaging.phantom import write_case
-from support.ball import ball_voxels
+from support.ball import ball, ball_voxels
 
 FORMATS = Path(__file__).parents[1] / "formats"
 EDITS = {
@@ -145,3 +147,36 @@ def test_a_scene_with_any_file_cut_short_does_not_pass_for_saved(viewer, tmp_pat
                 for name, content in files.items():
                     archive.writestr(name, content[:kept] if name == cut else content)
             assert not scene_files._is_whole(tmp_path / "cut.mrb"), (cut, kept)
+
+
+def test_restoring_never_removes_later_work_even_if_that_was_saved(viewer):
+    viewer.open_ball()
+    viewer.set_voxels(ball_voxels(4))
+    viewer.open_ball()
+    viewer.wait_until(lambda: viewer.is_shown("unsavedWork"))
+    viewer.set_voxels(ball_voxels(5))
+    viewer.window.mark_saved()
+    viewer.click("restoreWork")
+    volumes = [viewer.voxels("ball", node).sum() for node in viewer.logic.lesions.candidates()]
+    assert volumes == [ball_voxels(5).sum(), ball_voxels(4).sum()]
+
+
+def test_a_draft_that_is_being_worked_on_is_not_listed_for_another_application(viewer):
+    from RadReceptorLib.scene.case.draft_files import read_drafts
+
+    viewer.open_ball()
+    viewer.set_voxels(ball_voxels(4))
+    viewer.wait_until(lambda: drafts_of(viewer))
+    assert read_drafts(viewer.logic.drafts.home) == []
+    viewer.logic.case.close()
+    assert len(read_drafts(viewer.logic.drafts.home)) == 1
+
+
+def test_work_is_not_offered_on_another_patient_with_the_same_study_uid(viewer):
+    image, mask = ball()
+    for level in (0, 1):
+        identity = Identity(id="anonymous", examination="1.2.3")
+        viewer.open(Case({"T2WI": Series((image + level,))}, (Lesion("1", "Ball", mask),), identity=identity))
+        viewer.pause(100)
+        assert viewer.logic.drafts.offered is None
+        viewer.logic.entries.set_biopsy("1", ER=True)

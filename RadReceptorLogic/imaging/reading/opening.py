@@ -14,7 +14,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.adc import with_adc
 from RadReceptorLogic.imaging.case import Case, Lesion
-from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files, image_digest, reads_as_code
+from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files, image_digest
 from RadReceptorLogic.imaging.reading import case_folder, images
 from RadReceptorLogic.imaging.reading.case_folder import Paths, listed
 from RadReceptorLogic.imaging.reading.images import Loaded
@@ -265,8 +265,7 @@ class _Opening:
         if identity.id:
             return identity
         folder_name = "" if identity.examination else identity.name
-        first_digest = "" if reads_as_code(folder_name) else image_digest(leading.series.frames[0])
-        return replace(identity, id=id_of_plain_files(folder_name, first_digest))
+        return replace(identity, id=id_of_plain_files(folder_name, image_digest(leading.series.frames[0])))
 
     def _lesions(self, files: case_folder.CaseFiles, case: Case) -> tuple[Lesion, ...]:
         """Read the masks that were named, or else those found, or else the study's own segmentation."""

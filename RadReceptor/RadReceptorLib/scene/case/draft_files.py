@@ -4,6 +4,7 @@ import json
 import shutil
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict, cast
@@ -15,6 +16,7 @@ from RadReceptorLogic.imaging.case import Lesion, LesionKind
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.writing import write_image
 from RadReceptorLogic.outputs import writing
+from RadReceptorLogic.scratch import locked
 from RadReceptorLogic.versioned import current_fields
 
 DRAFT_FORMAT, DRAFT_VERSION = "radreceptor-draft", 1
@@ -95,9 +97,21 @@ class Draft:
             ) from None
 
 
+def claim(folder: Path) -> ExitStack:
+    """Mark a draft as one that is being worked on, until the returned stack is closed or the process ends."""
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    held = ExitStack()
+    held.enter_context(locked(_lock_of(folder), wait=False))
+    return held
+
+
+def _lock_of(folder: Path) -> Path:
+    """One lock serves all the drafts that one application wrote while a case was current."""
+    return folder.with_name(f"{folder.name.rpartition('-')[2]}.lock")
+
+
 def write_draft(folder: Path, content: DraftContent, outlines: Mapping[str, sitk.Image]) -> Iterator[None]:
     """Write the outlines that are new, pausing after each, and then the file that lists them."""
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     paths = {folder / f"{name}{OUTLINE_ENDING}": outline for name, outline in outlines.items()}
     for path, outline in paths.items():
         if not path.exists():
@@ -111,10 +125,11 @@ def write_draft(folder: Path, content: DraftContent, outlines: Mapping[str, sitk
 
 
 def read_drafts(home: Path, key: str = "*") -> list[Draft]:
-    """List the drafts of one case or of all, newest first. One that a later release wrote is left to that."""
+    """List the drafts of one case or of all, newest first, but none that is being worked on or is a later release's."""
     drafts = []
     for path in home.glob(f"{key}-*/draft.json"):
         try:
+            claim(path.parent).close()
             fields = current_fields(json.loads(path.read_bytes()), DRAFT_FORMAT, DRAFT_VERSION, "a draft", "")
             draft = Draft(path.parent, cast(DraftContent, fields), path.stat().st_mtime)
         except (OSError, ValueError):

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,7 +30,10 @@ class _Drafting:
     """What has been saved, drafted and offered of the current case."""
 
     name: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
+    opened: Work | None = None
     saved: Work | None = None
+    lock: ExitStack | None = None
+    """While this is held, other running applications leave the draft alone."""
     drafted: DraftContent | None = None
     searched_key: str | None = None
     offered: Draft | None = None
@@ -60,7 +63,10 @@ class Drafts:
 
     def mark_saved(self) -> None:
         """Take the work as it stands for saved, or for discarded, and remove its draft."""
-        self._case.saved, self._case.steps = self._work({}), None
+        case, work = self._case, self._work({})
+        if case.saved is None:
+            case.opened = work
+        case.saved, case.steps = work, None
         self._remove_own()
 
     def discard_on_leaving(self) -> None:
@@ -76,6 +82,7 @@ class Drafts:
         """Take what a scene brought for saved."""
         if self._case.was_saved_before_import:
             self.mark_saved()
+        self._case.opened = None  # A scene may hold later work than any draft.
 
     @property
     def offered(self) -> Draft | None:
@@ -96,7 +103,7 @@ class Drafts:
         self._readings.require_unblinded()
         work, chosen = draft.content["work"], draft.content["chosen"]
         lesions = [list(map(draft.lesion, reading["lesions"])) for reading in work["readings"]]
-        opened = [] if self.has_unsaved_work else self._state.opened(self._images.origin.key)
+        opened = self._state.opened(self._images.origin.key) if self._work({}) == self._case.opened else []
         self._lesions.switch_to(None)
         for node in opened:
             if node.IsA("vtkMRMLSegmentationNode"):
@@ -134,6 +141,8 @@ class Drafts:
         if self._case.discarded is not None and self._case.discarded == self._work({}):
             self.mark_saved()
         self._keep(closed=True)
+        if self._case.lock is not None:
+            self._case.lock.close()
 
     def _keep(self, closed: bool) -> None:
         try:
@@ -169,8 +178,9 @@ class Drafts:
     def _look_for_earlier_work(self) -> None:
         case, key = self._case, self._key()
         if key != case.searched_key:
+            if case.saved is None and self._state.opened(key):  # The user has gone to another case of a saved scene.
+                case.saved = self._work({})
             found = draft_files.read_drafts(self.home, key or "*")
-            found = [draft for draft in found if not draft.folder.name.endswith(case.name)]
             case.searched_key = key
             case.offered = next((draft for draft in found if key or not draft.content["closed"]), None)
             if case.offered is not None:
@@ -198,8 +208,10 @@ class Drafts:
             blinded=self._readings.blinded,
             work=work,
         )
-        if content != case.drafted:
-            yield from draft_files.write_draft(self.home / f"{key}-{case.name}", content, outlines)
+        folder = self.home / f"{key}-{case.name}"
+        if content != case.drafted or not folder.is_dir():
+            case.lock = case.lock or draft_files.claim(folder)
+            yield from draft_files.write_draft(folder, content, outlines)
             case.drafted = content
             self.follow_edits()  # The user may have gone on meanwhile.
 

@@ -48,8 +48,8 @@ def volume_digest(volume: Volume) -> str:
 
 
 def case_key(examination: str, leading: Iterable[Volume]) -> str:
-    """Name a case alike whenever it is opened: by its DICOM study, or else by the voxels of its leading sequence."""
-    return digest(examination or sorted(map(volume_digest, leading)))
+    """Name a case alike whenever it is opened: by its DICOM study and, as anonymisers reuse those, by its voxels."""
+    return digest(examination, sorted(map(volume_digest, leading)))
 
 
 def case_digest(case: Case) -> str:

@@ -25,21 +25,22 @@ def migrate_scene(state: State) -> None:
     def opening_of(node: Node) -> str | None:
         return openings[node][0] if node in openings else None
 
-    if state.node is not None and assigned and (key := opening_of(assigned[0])):
-        state.store("opened", key)
+    # Files that were opened one by one had an opening each. Those that were in use together are one case.
+    in_use = [opening_of(node) for node in assigned + chosen if node in openings and not openings[node][2]]
+    whole = [opening_of(node) for node in assigned if node in openings and openings[node][2]]
+    current = next(filter(None, whole + in_use), None)
+    if current:
+        state.store("opened", current)
     for image in images:
         own = [node for node in segmentations if opening_of(node) == opening_of(image)]
         _move_entries(image, [*chosen, *reversed(own)] if image in assigned else own[::-1])
-    for node, (key, _, is_whole_study) in openings.items():
-        # Files that were opened one by one could be combined into one case, as can those that the user loads.
-        origin = Origin(key if is_whole_study else "")
+    for node, (opening, *_) in openings.items():
+        key = current if current and opening in in_use else opening
         if node in images:
-            mark(node, origin)
+            mark(node, Origin(key))
         else:
-            drawn_on = [image for image in images if opening_of(image) == key]
-            bind(node, origin, drawn_on + assigned if node in chosen and not is_whole_study else drawn_on)
-        if is_whole_study:
-            _own(state, key, node)
+            bind(node, Origin(key), [image for image in images if opening_of(image) == opening])
+        _own(state, key, node)
 
 
 def _own(state: State, key: str, node: Node) -> None:
