@@ -1,7 +1,8 @@
 """A lesion's 3D outline from one click or a box."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,10 +10,18 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.imaging.geometry import cropped_outline
-from RadReceptorLogic.imaging.outlining.body import solid_body, surround
+from RadReceptorLogic.imaging.outlining.body import roundness, solid_body, surround
 from RadReceptorLogic.imaging.outlining.enhancing import find_enhancing
 from RadReceptorLogic.imaging.outlining.thresholding import find_by_threshold
-from RadReceptorLogic.imaging.outlining.window import BORDER, Contrast, Point, SearchBox, window_at, window_of_box
+from RadReceptorLogic.imaging.outlining.window import (
+    BORDER,
+    MARGIN_MM,
+    Candidate,
+    Point,
+    SearchBox,
+    window_at,
+    window_of_box,
+)
 from RadReceptorLogic.imaging.sequences import SequenceName
 
 __all__ = ["Outliner", "outlining_image", "prepare_outline"]
@@ -21,8 +30,6 @@ DEFAULT_SENSITIVITY = 0.5
 ENHANCING_REACH_MM, THRESHOLD_REACH_MM = 90, 60
 """A lesion may extend this far from a click."""
 SEARCH_SPACING_MM = 2.0
-MARGIN_MM = 8
-"""This leaves room for the outline to grow at a higher sensitivity."""
 BESIDE_MM, STRAND_MM = 5, 25
 """A click may lie 5 mm beside the mass, or further on a spicule or strand that resembles the mass."""
 STRAND_LIKENESS = 0.35
@@ -30,6 +37,8 @@ SLIDER_SPAN = 0.7
 MINIMUM_SEPARATION = 2.0
 LUCK_VOXELS = 50
 """A body of this size must stand out twice as far as a large one, because a few voxels do so in any noise."""
+LUCK_ROUNDNESS = 0.3
+"""A body more ragged than this must stand out further too, because noise joins up into such shapes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +52,13 @@ class Outliner:
         """Outline the lesion. Sensitivity 0 keeps only the most lesion-like tissue, and 1 takes in faint margins."""
         if not 0 <= sensitivity <= 1:
             raise InputError(f"The sensitivity must lie between 0 and 1; it is {sensitivity}.")
-        outline = cropped_outline(self._body(sensitivity), self.window.image, tuple(self.window.low))
+        body = self._usual_body if sensitivity == DEFAULT_SENSITIVITY else self._body(sensitivity)
+        outline = cropped_outline(body, self.window.image, tuple(self.window.low))
         return sitk.BinaryFillhole(outline)  # filling within slices can close off pockets of its own
+
+    @cached_property
+    def _usual_body(self) -> np.ndarray:
+        return self._body(DEFAULT_SENSITIVITY)
 
     def _body(self, sensitivity: float) -> np.ndarray:
         level = BORDER + SLIDER_SPAN * (DEFAULT_SENSITIVITY - sensitivity)
@@ -67,15 +81,11 @@ def prepare_outline(
     else:
         raise InputError("Outlining starts from either a point in the lesion or a box around it. Give one of them.")
 
-    contrast = find_enhancing(phases, search, limit) if dynamic else find_by_threshold(image, search, limit)
-    if contrast:
-        window = contrast.extent.grown(MARGIN_MM)
-        likeness = contrast.likeness(window)
-        outliner = Outliner(window, np.where(window.covered_by(limit), likeness, -np.inf))
-        body = outliner._body(DEFAULT_SENSITIVITY)
-        if box_lps_mm is not None or (
-            _separation(likeness, body, window) > MINIMUM_SEPARATION and _was_clicked(body, window, contrast)
-        ):
+    found = find_enhancing(phases, search, limit) if dynamic else find_by_threshold(image, search, limit)
+    if found:
+        outliner = Outliner(found.window, np.where(found.window.covered_by(limit), found.likeness, -np.inf))
+        body = outliner._usual_body
+        if box_lps_mm is not None or (_separation(found, body) > MINIMUM_SEPARATION and _was_clicked(found, body)):
             return outliner
     raise InputError(
         f"No lesion stands out from its surroundings there on {sequence}. "
@@ -90,17 +100,19 @@ def outlining_image(case: Case, sequence: SequenceName) -> sitk.Image:
     return case.frame(sequence, 0 if sequence == "DCE" else -1)
 
 
-def _was_clicked(body: np.ndarray, window: SearchBox, contrast: Contrast) -> bool:
+def _was_clicked(found: Candidate, body: np.ndarray) -> bool:
+    window = found.window
     distance_mm = np.linalg.norm((np.argwhere(body) + window.low - window.click) * window.spacing_mm, axis=1).min()
-    click = replace(window, low=window.click, high=window.click + 1).grown(window.spacing_mm.min() / 2)
-    return bool(distance_mm <= (STRAND_MM if contrast.likeness(click).max() > STRAND_LIKENESS else BESIDE_MM))
+    at_click = found.contrast[window.near_click(window.spacing_mm.min() / 2)].max()
+    return bool(distance_mm <= (STRAND_MM if at_click > STRAND_LIKENESS else BESIDE_MM))
 
 
-def _separation(likeness: np.ndarray, body: np.ndarray, window: SearchBox) -> float:
+def _separation(found: Candidate, body: np.ndarray) -> float:
     """Tell by how many standard deviations of its surroundings the body's upper quartile stands out."""
-    around = likeness[surround(body, window.spacing_mm)]
+    around = found.contrast[surround(body, found.window.spacing_mm)]
     if not around.size:
         return 0.0
     middle, upper = np.percentile(around, [50, 84])
-    deviations = (np.percentile(likeness[body], 75) - middle) / max(upper - middle, 1e-6)
-    return float(deviations / (1 + np.sqrt(LUCK_VOXELS / body.sum())))
+    deviations = (np.percentile(found.contrast[body], 75) - middle) / max(upper - middle, 1e-6)
+    plainness = min(roundness(body, found.window.spacing_mm) / LUCK_ROUNDNESS, 1)
+    return float(deviations * plainness / (1 + np.sqrt(LUCK_VOXELS / body.sum())))

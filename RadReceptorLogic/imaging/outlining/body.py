@@ -13,6 +13,8 @@ SMALL_BULK_SHARE = 0.65
 """A small mass is dense nowhere either, so its bulk is judged against its own densest point."""
 FRINGE_DENSITY = 0.03
 SURROUND_MM = 6.0
+BRIDGE_MM = 1.5
+"""Parts that are up to twice this far apart are one lesion."""
 
 
 def solid_body(voxels: np.ndarray, seed: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
@@ -25,6 +27,30 @@ def solid_body(voxels: np.ndarray, seed: np.ndarray, spacing_mm: np.ndarray) -> 
     return mass
 
 
+def mass_over(voxels: np.ndarray, core: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+    """Return the solid mass that covers most of a core."""
+    mass = _part_over(voxels, core)
+    box = bounding_box(mass)
+    if mass[box].size:
+        mass[box] = _part_over(_without_vessels(_filled(mass[box]), spacing_mm), core[box])
+    return mass
+
+
+def _part_over(voxels: np.ndarray, core: np.ndarray) -> np.ndarray:
+    labels, _ = ndimage.label(voxels, CORNERS)
+    shared = np.bincount(labels[core & voxels])
+    return labels == shared.argmax() if shared.size else np.zeros_like(voxels)
+
+
+def bridged(voxels: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+    """Join the parts that nearly touch. The hollows of one part stay as they are."""
+    size = 2 * np.rint(BRIDGE_MM / spacing_mm).astype(int) + 1
+    labels, count = ndimage.label(voxels, CORNERS)
+    highest = ndimage.maximum_filter(labels, size)
+    lowest = ndimage.minimum_filter(np.where(voxels, labels, count + 1), size)
+    return voxels | ((lowest < highest) & ndimage.minimum_filter(highest > 0, size))
+
+
 def _mass_at(voxels: np.ndarray, seed: np.ndarray, spacing_mm: np.ndarray, fill: bool = True) -> np.ndarray:
     """Return the connected part at the seed, or else the nearest. A speck counts for less than a mass."""
     labels, count = ndimage.label(voxels, CORNERS)
@@ -35,9 +61,9 @@ def _mass_at(voxels: np.ndarray, seed: np.ndarray, spacing_mm: np.ndarray, fill:
     offsets_mm = (np.transpose(np.unravel_index(indices, voxels.shape)) - seed) * spacing_mm
     nearest_mm2 = np.full(count, np.inf)
     np.minimum.at(nearest_mm2, owners, np.einsum("ij,ij->i", offsets_mm, offsets_mm))
-    width_mm = np.cbrt(np.bincount(owners) * spacing_mm.prod())
-    apparent = width_mm / (np.sqrt(nearest_mm2) + 1)
-    nearest, dominant = np.argmax(apparent) + 1, np.argmax(apparent * width_mm) + 1
+    widths_mm = np.cbrt(np.bincount(owners) * spacing_mm.prod())
+    apparent = widths_mm / (np.sqrt(nearest_mm2) + 1)
+    nearest, dominant = np.argmax(apparent) + 1, np.argmax(apparent * widths_mm) + 1
     if not fill:
         return labels == nearest
     mass = _filled(labels == dominant)
@@ -74,6 +100,44 @@ def _blurred(voxels: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
     return ndimage.gaussian_filter(voxels.astype(np.float32), sigmas, mode="constant", truncate=2.5)
 
 
+def smoothed(values: np.ndarray, sigma_mm: float, spacing_mm: np.ndarray) -> np.ndarray:
+    """Blur along the axes whose voxels are fine enough for that to matter."""
+    sigmas = sigma_mm / spacing_mm
+    return ndimage.gaussian_filter(values, np.where(sigmas > 0.3, sigmas, 0), truncate=2.5)
+
+
+def filter_size(reach_mm: float, spacing_mm: np.ndarray) -> np.ndarray:
+    """Return the size of a filter that reaches this far each way, and at least to the next voxel."""
+    return 2 * np.maximum(np.rint(reach_mm / spacing_mm), 1).astype(int) + 1
+
+
 def surround(body: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     """Return the voxels outside a body but near it."""
-    return ndimage.maximum_filter(body, 2 * np.ceil(SURROUND_MM / spacing_mm).astype(int) + 1) & ~body
+    reach = np.ceil(SURROUND_MM / spacing_mm).astype(int)
+    box = tuple(
+        slice(max(axis.start - far, 0), axis.stop + far) for axis, far in zip(bounding_box(body), reach, strict=True)
+    )
+    around = np.zeros_like(body)
+    around[box] = ndimage.maximum_filter(body[box], 2 * reach + 1) & ~body[box]
+    return around
+
+
+def width_mm(body: np.ndarray, spacing_mm: np.ndarray) -> float:
+    """Return the side of a cube as large as the body, or of a square if the image is one slice."""
+    extended = np.array(body.shape) > 1
+    return float((np.count_nonzero(body) * spacing_mm[extended].prod()) ** (1 / max(extended.sum(), 1)))
+
+
+def roundness(body: np.ndarray, spacing_mm: np.ndarray) -> float:
+    """Compare the body's surface with that of a cube as large. The result is near 0 for a ragged body."""
+    axes = np.flatnonzero(np.array(body.shape) > 1)
+    own = np.pad(body[bounding_box(body)], 1)
+    faces_per_mm = sum(np.count_nonzero(np.diff(own, axis=axis)) / spacing_mm[axis] for axis in axes)
+    return float(2 * len(axes) * np.count_nonzero(body) / width_mm(body, spacing_mm) / faces_per_mm)
+
+
+def compactness(body: np.ndarray, spacing_mm: np.ndarray) -> float:
+    """Compare the body's spread with that of a cube as large. The result is near 0 for a long or branching body."""
+    axes = np.array(body.shape) > 1
+    variances = np.argwhere(body[bounding_box(body)]).var(axis=0) + 1 / 12
+    return float(width_mm(body, spacing_mm) / np.sqrt(12 * np.mean((variances * spacing_mm**2)[axes])))

@@ -1,6 +1,7 @@
 """Telling a lesion from its surroundings on T2WI, DWI or ADC, by the threshold that gives the clearest mass."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
@@ -8,7 +9,7 @@ from scipy import ndimage
 
 from RadReceptorLogic.imaging.geometry import bounding_box
 from RadReceptorLogic.imaging.outlining.body import solid_body
-from RadReceptorLogic.imaging.outlining.window import BORDER, Contrast, SearchBox
+from RadReceptorLogic.imaging.outlining.window import BORDER, MARGIN_MM, Candidate, SearchBox
 
 LEVELS = 14
 NEAR_MM = 12
@@ -20,7 +21,17 @@ SIZE_PREFERENCE = 0.4
 """A body's score has its volume to this power, which makes a whole mass win over its own core."""
 
 
-def find_by_threshold(frame: sitk.Image, search: SearchBox, limit: SearchBox) -> Contrast | None:
+@dataclass(frozen=True, eq=False)
+class _Threshold:
+    """A level of the signal, and the box in which it outlines a mass."""
+
+    level: float
+    span: float
+    """The lesion's signal exceeds that of its surroundings by this much, which is negative for a dark lesion."""
+    extent: SearchBox
+
+
+def find_by_threshold(frame: sitk.Image, search: SearchBox, limit: SearchBox) -> Candidate | None:
     """Try thresholds for a bright and for a dark lesion, then again in the surroundings of the best."""
     rough = _clearest(frame, search, limit, (1, -1))
     if rough is None:
@@ -28,10 +39,13 @@ def find_by_threshold(frame: sitk.Image, search: SearchBox, limit: SearchBox) ->
     closer = rough.extent.grown(NEAR_MM)
     if (closer.high - closer.low).prod() > CLOSER_LOOK_VOXELS:
         closer = closer.sampled_at(search.spacing_mm.min())
-    return _clearest(frame, closer, limit, (int(np.sign(rough.weights[0])),)) or rough
+    best = _clearest(frame, closer, limit, (int(np.sign(rough.span)),)) or rough
+    window = best.extent.with_click().grown(MARGIN_MM)
+    likeness = BORDER + (window.read(frame) - best.level) / best.span
+    return Candidate(window, likeness, likeness)
 
 
-def _clearest(frame: sitk.Image, search: SearchBox, limit: SearchBox, signs: tuple[int, ...]) -> Contrast | None:
+def _clearest(frame: sitk.Image, search: SearchBox, limit: SearchBox, signs: tuple[int, ...]) -> _Threshold | None:
     best, best_score, allowed = None, 0.0, search.covered_by(limit)
     rim = allowed & ~ndimage.minimum_filter(allowed, 3)
     for sign in signs:
@@ -44,7 +58,7 @@ def _clearest(frame: sitk.Image, search: SearchBox, limit: SearchBox, signs: tup
                 score *= (1 - body[rim].mean()) ** 4
             if score > best_score:
                 span = 2 * (np.median(signal[body & (signal > level)]) - level)
-                best, best_score = Contrast([frame], [sign / span], BORDER - level / span, search.around(body)), score
+                best, best_score = _Threshold(float(sign * level), float(sign * span), search.around(body)), score
     return best
 
 

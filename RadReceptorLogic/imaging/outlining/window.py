@@ -15,6 +15,8 @@ from RadReceptorLogic.imaging.regridding import same_grid, voxels_in_box
 
 Point = Sequence[float]
 BORDER = 0.5
+MARGIN_MM = 8
+"""This leaves room for the outline to grow at a higher sensitivity."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +34,13 @@ class SearchBox:
         return self.step * self.image.GetSpacing()[::-1]
 
     @property
+    def shape(self) -> np.ndarray:
+        return (self.high - 1 - self.low) // self.step + 1
+
+    @property
     def seed(self) -> np.ndarray:
         """Return the click as an index into this window's arrays."""
-        last = (self.high - 1 - self.low) // self.step
-        return np.clip(np.rint((self.click - self.low) / self.step), 0, last).astype(int)
+        return np.clip(np.rint((self.click - self.low) / self.step), 0, self.shape - 1).astype(int)
 
     def read(self, frame: sitk.Image) -> np.ndarray:
         if same_grid(frame, self.image):
@@ -44,6 +49,12 @@ class SearchBox:
             voxels = voxels_in_box(frame, self.image, tuple(map(slice, self.low, self.high)))
             voxels = voxels[tuple(slice(None, None, step) for step in self.step)]
         return np.nan_to_num(voxels.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+    def with_click(self) -> "SearchBox":
+        return replace(self, low=np.minimum(self.low, self.click), high=np.maximum(self.high, self.click + 1))
+
+    def at_click(self) -> "SearchBox":
+        return replace(self, low=self.click, high=self.click + 1)
 
     def grown(self, margin_mm: float) -> "SearchBox":
         margin = np.ceil(margin_mm / np.array(self.image.GetSpacing()[::-1])).astype(int)
@@ -82,18 +93,14 @@ class SearchBox:
 
 
 @dataclass(frozen=True, eq=False)
-class Contrast:
-    """What sets a lesion apart: a weighted sum of frames that is 0 around it, BORDER at its margin and 1 within."""
+class Candidate:
+    """A possible lesion, in a window at full resolution."""
 
-    frames: Sequence[sitk.Image]
-    weights: Sequence[float]
-    offset: float
-    extent: SearchBox
-    """The lesion was found in this box."""
-
-    def likeness(self, window: SearchBox) -> np.ndarray:
-        terms = (float(weight) * window.read(frame) for weight, frame in zip(self.weights, self.frames, strict=True))
-        return sum(terms, np.array(self.offset, np.float32))
+    window: SearchBox
+    contrast: np.ndarray
+    """This is the signal, scaled to 0 around the lesion and 1 within."""
+    likeness: np.ndarray
+    """This crosses BORDER at the lesion's margin."""
 
 
 def window_at(image: sitk.Image, point_lps_mm: Point) -> SearchBox:
