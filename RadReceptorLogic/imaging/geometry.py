@@ -36,6 +36,22 @@ def index_to_lps(image: sitk.Image) -> np.ndarray:
     return matrix
 
 
+def put_at(image: sitk.Image, matrix: np.ndarray) -> sitk.Image:
+    """Give an image the place that a matrix from `index_to_lps` describes, and return it."""
+    axes = matrix[:3, 2::-1]
+    spacing = np.linalg.norm(axes, axis=0)
+    image.SetSpacing(spacing.tolist())
+    image.SetDirection((axes / spacing).ravel().tolist())
+    image.SetOrigin(matrix[:3, 3].tolist())
+    return image
+
+
+def drift_voxels(one: np.ndarray, other: np.ndarray, shape: tuple[int, ...]) -> float:
+    """Find how far, in voxels of the first, two matrices place the same voxel of an array apart at most."""
+    corners = _corners(tuple(slice(0, size) for size in shape))
+    return float(np.abs(_apply(np.linalg.inv(one) @ other, corners) - corners).max())
+
+
 def image_at(voxels: np.ndarray, reference: sitk.Image, start: tuple[int, ...] = (0, 0, 0)) -> sitk.Image:
     """Make an image of `voxels`, lying on the reference's grid from index `start`. Booleans become an outline."""
     image = sitk.GetImageFromArray(voxels.astype(np.uint8) if voxels.dtype == bool else voxels, isVector=False)

@@ -13,17 +13,20 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import image_at, index_to_lps, place, shared_voxels
-from RadReceptorLogic.imaging.reading.masks import KIND_TAG, label_outlines
+from RadReceptorLogic.imaging.reading.case_folder import (
+    NOTES_KEY,
+    IMAGE_ENDINGS,
+    SIBLING_NOTE,
+    is_saved_sibling,
+    sibling_paths,
+)
+from RadReceptorLogic.imaging.reading.masks import KIND_TAG, MAKING_TAG, label_outlines, making_text
 from RadReceptorLogic.imaging.reading.volume_file import B_VALUE_KEY, SYNTHETIC_KEY, TIME_KEY
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 from RadReceptorLogic.outputs import NOT_WHOLE, Outputs, writing
 
 SEGMENT_COLOURS = {"tumour": "0.9 0.62 0", "node": "0.34 0.71 0.91"}
-IMAGE_ENDINGS = (".seg.nrrd", ".nrrd", ".nii.gz", ".nii", ".mha")
-NOTES_KEY = "ITK_FileNotes"
-"""This is the one header field that every format keeps."""
 CASE_FILE = re.compile(r"(t2|adc|dce\d+|dwi(\d+|_b[\d.]+)|mask(_reader\d+)?\.seg)\.nrrd")
-SIBLING_NOTE = "RadReceptor outlines of one sequence"
 
 
 def write_case(case: Case, folder: PathLike, replace: bool = False) -> None:
@@ -39,7 +42,7 @@ def write_case(case: Case, folder: PathLike, replace: bool = False) -> None:
 def write_case_files(outputs: Outputs, case: Case, folder: PathLike) -> None:
     """Add the files of `write_case` to a set of outputs. An earlier case's files go, or they would join this one."""
     for path in Path(folder).glob("*.nrrd"):
-        if CASE_FILE.fullmatch(path.name) or _is_saved_sibling(path):
+        if CASE_FILE.fullmatch(path.name) or is_saved_sibling(path):
             outputs.remove(path)
     for sequence, series in case.series.items():
         kind = SEQUENCES[sequence]
@@ -69,12 +72,11 @@ def write_lesions(outputs: Outputs, lesions: Sequence[Lesion], reference: sitk.I
     removed when no lesion has its own outline there any more. A file of that name from another program is left.
     """
     mask = Path(path)
-    ending = _ending(mask)
+    _check_ending(mask)
     if mask.is_file() and _holds_intensities(mask):
         raise InputError("The mask would overwrite an image. Choose another name.")
     _write_segmentation(outputs, lesions, reference, mask)
-    for sequence, kind in SEQUENCES.items():
-        sibling = mask.with_name(f"{mask.name[: -len(ending)]}_{kind.option}{ending}")
+    for sequence, sibling in sibling_paths(mask).items():
         drawn = [changed(one, outline=one.own_outlines[sequence]) for one in lesions if sequence in one.own_outlines]
         if drawn:
             # Opening pairs outlines by overlap, so a lesion that overlaps another's would be given that one.
@@ -87,7 +89,7 @@ def write_lesions(outputs: Outputs, lesions: Sequence[Lesion], reference: sitk.I
             drawn += touching
             grid = _grid_around([one.outline for one in drawn], finest)
             _write_segmentation(outputs, drawn, grid, sibling, {NOTES_KEY: SIBLING_NOTE})
-        elif _is_saved_sibling(sibling):
+        elif is_saved_sibling(sibling):
             outputs.remove(sibling)
 
 
@@ -95,7 +97,7 @@ def write_image(
     outputs: Outputs, image: sitk.Image, path: PathLike, header: Mapping[str, str] | None = None, compress: bool = False
 ) -> None:
     """Write an image with the given header alone, since its own may name a patient."""
-    _ending(Path(path))
+    _check_ending(Path(path))
     copy = sitk.Image(image)
     for key in copy.GetMetaDataKeys():
         copy.EraseMetaData(key)
@@ -135,23 +137,11 @@ def _holds_intensities(path: Path) -> bool:
     return False
 
 
-def _ending(path: Path) -> str:
-    for ending in IMAGE_ENDINGS:
-        if path.name.endswith(ending):
-            return ending
-    raise InputError(f"An image cannot be written in that format. End its name with one of {', '.join(IMAGE_ENDINGS)}.")
-
-
-def _is_saved_sibling(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    try:
-        reader.ReadImageInformation()
-    except RuntimeError:
-        return False
-    return reader.HasMetaDataKey(NOTES_KEY) and reader.GetMetaData(NOTES_KEY) == SIBLING_NOTE
+def _check_ending(path: Path) -> None:
+    if not path.name.endswith(IMAGE_ENDINGS):
+        raise InputError(
+            f"An image cannot be written in that format. End its name with one of {', '.join(IMAGE_ENDINGS)}."
+        )
 
 
 def _grid_around(outlines: Sequence[sitk.Image], finest: sitk.Image) -> sitk.Image:
@@ -186,7 +176,7 @@ def _write_segmentation(
             "LabelValue": index + 1,
             "Color": SEGMENT_COLOURS[lesion.kind],
             "Extent": " ".join(f"{axis.start} {axis.stop - 1}" for axis in placed.box[::-1]),
-            "Tags": f"{KIND_TAG}:{lesion.kind}|",
+            "Tags": f"{KIND_TAG}:{lesion.kind}|{MAKING_TAG}:{making_text(lesion.making)}|",
         }
         header |= {f"Segment{index}_{key}": str(value) for key, value in fields.items()}
     images = [image_at(layer, grid) for layer in layers]

@@ -12,7 +12,7 @@ from pydicom.sr.codedict import codes
 from RadReceptorLogic import __version__
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.case import Case, Lesion, Making
 from RadReceptorLogic.imaging.geometry import Placement
 from RadReceptorLogic.imaging.lesion_phases import covered_placement
 from RadReceptorLogic.imaging.reading import dicom
@@ -124,10 +124,23 @@ def _description(number: int, lesion: Lesion) -> hd.seg.SegmentDescription:
         if is_node
         else codes.SCT.MorphologicallyAbnormalStructure,
         segmented_property_type=FINDINGS[lesion.kind],
-        algorithm_type=hd.seg.SegmentAlgorithmTypeValues.MANUAL,
+        **_algorithm(lesion.making),
         tracking_uid=hd.UID(),
         tracking_id=short_text(lesion.name),
     )
+
+
+def _algorithm(making: Making) -> dict[str, Any]:
+    """Say how an outline was made. DICOM has no type for an unknown method, and SEMIAUTOMATIC claims the least."""
+    if making.method == "hand" or (making.method == "loaded" and making.stated_type == "MANUAL"):
+        return {"algorithm_type": "MANUAL"}
+    kind, name, version = "SEMIAUTOMATIC", f"{PRODUCT} {making.method}", __version__
+    if making.method == "loaded":
+        name, version = short_text(making.stated_algorithm or "Imported, method not recorded"), "unknown"
+        if making.stated_type == "AUTOMATIC" and not making.edited_share:
+            kind = "AUTOMATIC"
+    identification = hd.AlgorithmIdentificationSequence(name, codes.DCM.Segmentation, version)
+    return {"algorithm_type": kind, "algorithm_identification": identification}
 
 
 def _new_series(series_number: int, what: str) -> dict[str, Any]:

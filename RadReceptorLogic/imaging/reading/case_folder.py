@@ -9,13 +9,18 @@ from pathlib import Path
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.reading import names as naming
+from RadReceptorLogic.imaging.reading.formats import once_each, other_halves, volume_stem, volume_suffix
 from RadReceptorLogic.imaging.reading.frame_labels import b_values_file, numbers_in
 from RadReceptorLogic.imaging.reading.text_headers import data_files
-from RadReceptorLogic.imaging.reading.volume_file import files_under, volume_stem, volume_suffix
-from RadReceptorLogic.imaging.sequences import SequenceName, by_rank
+from RadReceptorLogic.imaging.reading.volume_file import files_under, is_stray, read_header
+from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 
 Paths = PathLike | Iterable[PathLike] | None
 TIMES_FILE = "times.txt"
+IMAGE_ENDINGS = (".seg.nrrd", ".nrrd", ".nii.gz", ".nii", ".mha")
+NOTES_KEY = "ITK_FileNotes"
+"""This is the one header field that every format keeps."""
+SIBLING_NOTE = "RadReceptor outlines of one sequence"
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ def listed(paths: Paths) -> list[Path]:
     if paths is None:
         return []
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return [Path(os.path.abspath(path)) for path in given if path]  # noqa: PTH100 - `resolve` follows links
+    return once_each([Path(os.path.abspath(path)) for path in given if path])  # noqa: PTH100 - `resolve` follows links
 
 
 def folder_content(folder: Path) -> list[Path]:
@@ -58,9 +63,10 @@ def folder_content(folder: Path) -> list[Path]:
 
 
 def sort_case_files(paths: Sequence[Path]) -> CaseFiles:
-    """Sort files by their names, with each sequence's in order. Nothing is read."""
+    """Sort files by their names, with each sequence's in order. Pictures and meshes are passed over."""
     files = CaseFiles(others=[path for path in paths if not volume_suffix(path)])
-    volumes = [path for path in paths if volume_suffix(path) and not path.name.startswith(".")]
+    volumes = [path for path in once_each(paths) if volume_suffix(path) and not path.name.startswith(".")]
+    volumes = _without_siblings([path for path in volumes if not is_stray(path)])
     names = list(map(telling_name, volumes))
     for index in naming.phase_order(names):
         if sequence := naming.guess_sequence(names[index]):
@@ -78,7 +84,7 @@ def sort_masks(paths: Sequence[Path], has_main: bool = False) -> MaskFiles:
     A mask that names no sequence is the best, and then one for the leading sequence. Tumours and lymph nodes may
     have been drawn on different sequences.
     """
-    preference = [None, *by_rank()]
+    paths, preference = _without_siblings(paths), [None, *by_rank()]
     readers = {path: naming.named_reader(telling_name(path)) for path in paths}
     drawn_on = {path: naming.named_sequence(telling_name(path)) for path in paths}
     first_reader = 1 if has_main else min(readers.values(), default=1)
@@ -98,6 +104,31 @@ def sort_masks(paths: Sequence[Path], has_main: bool = False) -> MaskFiles:
         else:
             main.append(path)
     return MaskFiles(main, of_sequences, [of_readers[reader] for reader in sorted(of_readers)], unused)
+
+
+def sibling_paths(mask: Path) -> dict[SequenceName, Path]:
+    """Name the files in which each sequence's own outlines are saved beside a mask: mask_t2.seg.nrrd, and so on."""
+    for ending in IMAGE_ENDINGS:
+        if mask.name.endswith(ending):
+            stem = mask.name.removesuffix(ending)
+            return {name: mask.with_name(f"{stem}_{kind.option}{ending}") for name, kind in SEQUENCES.items()}
+    return {}
+
+
+def is_saved_sibling(path: Path) -> bool:
+    """Tell a sequence's outlines that we saved from another program's file of that name."""
+    reader = read_header(path) if os.path.isfile(path) else None  # noqa: PTH113 - Path raises for an overlong name
+    return bool(reader and reader.HasMetaDataKey(NOTES_KEY) and reader.GetMetaData(NOTES_KEY) == SIBLING_NOTE)
+
+
+def saved_siblings(mask: Path) -> dict[SequenceName, Path]:
+    """Find each sequence's own outlines that were saved with a mask. They are read wherever the mask is."""
+    return {name: path for name, path in sibling_paths(mask).items() if is_saved_sibling(path)}
+
+
+def _without_siblings(paths: Sequence[Path]) -> list[Path]:
+    named = {sibling for path in paths for sibling in sibling_paths(path).values()}
+    return [path for path in paths if not (path in named and is_saved_sibling(path))]
 
 
 def is_node_file(path: Path) -> bool:
@@ -138,4 +169,5 @@ def files_behind(path: Path) -> Iterator[Path]:
     for file in files_under(path):
         yield file
         if volume_suffix(file) and os.access(file, os.R_OK):
-            yield from filter(Path.is_file, [b_values_file(file), *data_files(file)])
+            yield from filter(Path.is_file, [b_values_file(file), *data_files(file), *other_halves(file)])
+            yield from saved_siblings(file).values()

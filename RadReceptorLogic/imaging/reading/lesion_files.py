@@ -10,14 +10,15 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import pair_outlines, shared_voxels
-from RadReceptorLogic.imaging.reading.case_folder import MaskFiles, is_node_file, listed
+from RadReceptorLogic.imaging.reading.case_folder import MaskFiles, is_node_file, listed, saved_siblings
+from RadReceptorLogic.imaging.reading.formats import volume_suffix
+from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
 from RadReceptorLogic.imaging.reading.masks import lesions_in
 from RadReceptorLogic.imaging.reading.volume_file import (
     FRAME_OF_REFERENCE_KEY,
     SERIES_UID_KEY,
     VolumeFile,
     existing,
-    volume_suffix,
 )
 
 
@@ -50,14 +51,14 @@ def read_masks(paths: Sequence[Path], case: Case, role: str = "the mask") -> tup
 def _read_mask(path: Path, case: Case, role: str) -> tuple[Lesion, ...]:
     if volume_suffix(path):
         file = VolumeFile.open(path, role)
-        lesions = lesions_in(file.frames(), file.header, role)
+        lesions = lesions_in(placed_layers(file.frames(), case, role), file.header, role)
     else:
         from RadReceptorLogic.imaging.reading.dicom.masks import read_dicom_lesions
 
-        inside = list(path.iterdir()) if existing(path, role).is_dir() else [path]
-        if len(inside) != 1 or not inside[0].is_file():
-            raise InputError(f"What was given as {role} is a folder. Give the segmentation's file.")
-        lesions = read_dicom_lesions(inside[0], case, role)
+        lesions = read_dicom_lesions(existing(path, role), case, role)
+    if siblings := saved_siblings(path):
+        masks = MaskFiles([], {sequence: [sibling] for sequence, sibling in siblings.items()}, [], [])
+        lesions = with_further_outlines(replace(case, lesions=lesions), masks)[0].lesions
     return tuple(replace(one, kind="node") for one in lesions) if is_node_file(path) else lesions
 
 
@@ -84,6 +85,18 @@ def with_further_outlines(case: Case, masks: MaskFiles) -> tuple[Case, list[str]
     if masks.unused:
         notes.append(f"{len(masks.unused)} mask(s) that later readers drew for single sequences are not used.")
     return replace(case, lesions=tuple(lesions.values())), notes
+
+
+def with_label(lesions: Sequence[Lesion], label: int, channel: int) -> tuple[Lesion, ...]:
+    """Choose as PyRadiomics does: by the value in the mask, and by the layer if the mask has several."""
+    if chosen := tuple(one for one in lesions if one.label == label and one.layer in (None, channel)):
+        return chosen
+    held = [f"{one.label} in channel {one.layer}" if one.layer is not None else str(one.label) for one in lesions]
+    wanted = f"{label} in channel {channel}" if any(one.layer is not None for one in lesions) else label
+    raise InputError(
+        f"The mask holds the labels {', '.join(held)}, but not {wanted}. "
+        "Correct the label in the manifest or the protocol, or leave it out."
+    )
 
 
 def marked_as_nodes(lesions: Sequence[Lesion], nodes: Iterable[str | int]) -> tuple[Lesion, ...]:

@@ -1,13 +1,18 @@
-"""What ITK does not tell about NRRD and MetaImage files, read from their text headers."""
+"""What ITK does not tell about a file: its axes' meaning, where its voxels lie, and whether they are all there."""
 
+import gzip
 import itertools
 import os
 import re
+import warnings
 import zlib
 from pathlib import Path
 
+import numpy as np
+
 CHUNK_BYTES = 2**16
 ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
+HEADER_BYTES = {"GiplImageIO": 256, "MRCImageIO": 1024}
 
 
 def nrrd_axis_fields(path: Path) -> dict[str, str]:
@@ -38,8 +43,44 @@ def data_files(path: Path) -> list[Path]:
     return [path.parent / source]
 
 
-def check_packed_metaimage(path: Path) -> None:
-    """Raise zlib.error or EOFError unless the voxels unpack whole. ITK returns what it had when it met damage."""
+def check_whole(path: Path, image_io: str, voxels: np.ndarray) -> None:
+    """Raise EOFError, OSError or zlib.error unless a file holds all its voxels. These readers of ITK's do not check."""
+    if image_io == "MetaImageIO":
+        _check_packed_metaimage(path)
+    elif image_io == "TIFFImageIO":
+        _check_tiff(path)
+    elif image_io == "VTKImageIO":
+        _check_vtk(path, voxels)
+    elif image_io in HEADER_BYTES:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            if stream.seek(0, os.SEEK_END) < HEADER_BYTES[image_io] + voxels.nbytes:
+                raise EOFError
+
+
+def _check_vtk(path: Path, voxels: np.ndarray) -> None:
+    content = path.read_bytes()
+    last_line = re.search(rb"(?im)^(?:LOOKUP_TABLE|VECTORS|COLOR_SCALARS) .*\n", content)
+    start = last_line.end() if last_line else 0
+    is_text = re.search(rb"(?im)^ASCII", content[:start])
+    found = len(content[start:].split()) if is_text else (len(content) - start) // voxels.itemsize
+    if found < voxels.size:
+        raise EOFError
+
+
+def _check_tiff(path: Path) -> None:
+    """ITK drops the pages that a cut file has lost. Pillow notices, but knows fewer kinds of TIFF."""
+    from PIL import Image, UnidentifiedImageError
+
+    try:
+        with warnings.catch_warnings(action="error", category=UserWarning), Image.open(path) as pages:
+            getattr(pages, "n_frames", 1)
+    except UnidentifiedImageError:
+        return
+    except (UserWarning, TypeError, SyntaxError) as error:
+        raise EOFError from error
+
+
+def _check_packed_metaimage(path: Path) -> None:
     fields, offset = _metaimage_fields(path)
     if not fields.get("CompressedData", "").lower().startswith(("t", "1")):
         return

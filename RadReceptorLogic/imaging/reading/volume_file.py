@@ -1,4 +1,4 @@
-"""NRRD, NIfTI and MetaImage files, split into 3D scalar frames."""
+"""Volume files of any format, split into 3D scalar frames."""
 
 import math
 import os
@@ -9,22 +9,31 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.reading.text_headers import check_packed_metaimage, nrrd_axis_fields
+from RadReceptorLogic.imaging.geometry import drift_voxels, index_to_lps, put_at
+from RadReceptorLogic.imaging.reading.formats import (
+    HEADER_OF,
+    IMAGE_IO,
+    SHARED_SUFFIXES,
+    WITHOUT_ORIENTATION,
+    other_halves,
+    volume_suffix,
+)
+from RadReceptorLogic.imaging.reading.formats import volume_stem as volume_stem
+from RadReceptorLogic.imaging.reading.mask_geometry import SAME_VOXEL, mark_doubts
+from RadReceptorLogic.imaging.reading.text_headers import check_whole, data_files, nrrd_axis_fields
 
-IMAGE_IO = {
-    ".nrrd": "NrrdImageIO",
-    ".nhdr": "NrrdImageIO",
-    ".nii": "NiftiImageIO",
-    ".nii.gz": "NiftiImageIO",
-    ".mha": "MetaImageIO",
-    ".mhd": "MetaImageIO",
-}
+if TYPE_CHECKING:
+    from RadReceptorLogic.imaging.reading.nibabel_file import NibabelFile
+
+MAX_SHEAR = 0.05
+"""Axes may be 3 degrees off a right angle, which changes a volume by 0.1%."""
 MAX_FRAME_VOXELS = 2**29
 """This allows 1024 x 1024 x 512 voxels."""
 MAX_SERIES_VOXELS = 2**31
@@ -39,15 +48,6 @@ LITTER = ("._", ".DS_Store", ".writing-")
 
 _ITK_READING = threading.Lock()
 """ITK's NRRD library keeps its errors in one global list, and crashes if two threads fail at once."""
-
-
-def volume_suffix(path: PathLike) -> str | None:
-    return next((suffix for suffix in IMAGE_IO if os.fspath(path).lower().endswith(suffix)), None)
-
-
-def volume_stem(path: PathLike) -> str:
-    name = Path(path).name
-    return name[: len(name) - len(volume_suffix(path) or "")]
 
 
 def check_size(role: str, size: Sequence[int], frames: int = 1) -> None:
@@ -74,37 +74,59 @@ class VolumeFile:
     header: dict[str, str]
     size: tuple[int, ...]
     frame_count: int
-    _reader: sitk.ImageFileReader
+    _reader: sitk.ImageFileReader | None
+    _nibabel: "NibabelFile | None"
+    """If this is set, it reads the voxels."""
 
     @classmethod
     def open(cls, path: PathLike, role: str) -> "VolumeFile":
         path = existing(path, role)
-        reader = _read_header(path, role)
-        # Bytes that are not UTF-8 arrive as surrogates, which no file or label can take.
-        keys = filter(str.isprintable, reader.GetMetaDataKeys())
-        header = {key: reader.GetMetaData(key).encode(errors="replace").decode() for key in keys}
-        if reader.GetImageIO() == "NrrdImageIO":
-            header |= nrrd_axis_fields(path)
-        size = (*reader.GetSize(), 1, 1)[:3]
-        frame_count = math.prod(reader.GetSize()[3:]) * reader.GetNumberOfComponents()
+        _check_voxel_files(path, role)
+        reader, header = read_header(path), {}
+        by_nibabel = _nibabel_file(path, role)
+        if reader:
+            # Bytes that are not UTF-8 arrive as surrogates, which no file or label can take.
+            keys = filter(str.isprintable, reader.GetMetaDataKeys())
+            header = {key: reader.GetMetaData(key).encode(errors="replace").decode() for key in keys}
+            if reader.GetImageIO() == "NrrdImageIO":
+                header |= nrrd_axis_fields(path)
+        if by_nibabel:
+            shape = by_nibabel.shape
+            is_colour = by_nibabel.stored.names or (reader and _is_colour(reader, header))
+            _check_grey_values(bool(is_colour), by_nibabel.stored.kind == "c", role)
+        elif reader:
+            shape = (*(*reader.GetSize(), 1)[: max(3, reader.GetDimension())], reader.GetNumberOfComponents())
+            is_complex = "complex" in sitk.GetPixelIDValueAsString(reader.GetPixelID())
+            _check_grey_values(_is_colour(reader, header), is_complex, role)
+        else:
+            raise _unopened(path, role)
+        if len(shape) < 2 or min(shape) < 1:
+            raise _unreadable(role)
+        size, frame_count = (*shape, 1)[:3], math.prod(shape[3:])
         check_size(role, size, frame_count)
-        _check_grey_values(reader, header, role)
-        return cls(path, role, header, size, frame_count, reader)
+        return cls(path, role, header, size, frame_count, reader, by_nibabel)
 
     @property
     def synthetic(self) -> bool:
         return self.header.get(SYNTHETIC_KEY) == "true"
 
     def frames(self) -> list[sitk.Image]:
-        try:
-            if self._reader.GetImageIO() == "NiftiImageIO":
-                from RadReceptorLogic.imaging.reading.nifti import read_nifti_frames  # Slicer lacks its libraries.
+        """Read the frames. Each is marked with whatever its header leaves in doubt about its place."""
+        if self._nibabel:
+            return self._nibabel_frames(self._nibabel)
+        assert self._reader
+        frames, image_io = self._itk_frames(self._reader), self._reader.GetImageIO()
+        for frame in frames:
+            # MINC's world is RAS, but ITK reads and writes it as if it were LPS.
+            other = np.diag([-1, -1, 1, 1]) @ index_to_lps(frame) if image_io == "MINCImageIO" else None
+            mark_doubts(frame, other, "RAS and LPS reading", image_io in WITHOUT_ORIENTATION)
+        return frames
 
-                return read_nifti_frames(self.path, self._reader, self.size, self.frame_count)
-            if self._reader.GetImageIO() == "MetaImageIO":
-                check_packed_metaimage(self.path)
-            with _ITK_READING:
-                image = self._reader.Execute()
+    def _itk_frames(self, reader: sitk.ImageFileReader) -> list[sitk.Image]:
+        try:
+            with _ITK_READING, itk_silenced():
+                image = reader.Execute()
+            check_whole(self.path, reader.GetImageIO(), sitk.GetArrayViewFromImage(image))
         except (RuntimeError, ValueError, EOFError, OSError, zlib.error):
             raise _unreadable(self.role) from None
         if image.GetDimension() == 2:
@@ -114,6 +136,44 @@ class VolumeFile:
         if "vector" in image.GetPixelIDTypeAsString():
             return [sitk.VectorIndexSelectionCast(image, index) for index in range(self.frame_count)]
         return [image]
+
+    def _nibabel_frames(self, file: "NibabelFile") -> list[sitk.Image]:
+        """Place the frames as ITK does, and so as Slicer shows them, unless ITK misreads the header."""
+        try:
+            stated = [matrix for matrix in file.placements() if _is_invertible(matrix)]
+            frames = [sitk.GetImageFromArray(voxels, isVector=False) for voxels in file.frames()]
+        except MemoryError:
+            raise
+        except Exception:
+            raise _unreadable(self.role) from None
+        shape = self.size[::-1]
+        grid = _itk_grid(self._reader) if self._reader else None
+        if grid and file.states_position and stated:
+            is_stated = any(drift_voxels(index_to_lps(grid), matrix, shape) < SAME_VOXEL for matrix in stated)
+            grid = grid if is_stated else None
+        if grid is None:
+            grid = _stated_grid(stated, self.role)
+        other = next((one for one in stated if drift_voxels(index_to_lps(grid), one, shape) >= SAME_VOXEL), None)
+        names = "qform and sform" if file.states_position else "ITK's and nibabel's reading"
+        for frame in frames:
+            frame.SetDirection(grid.GetDirection())
+            frame.SetSpacing(grid.GetSpacing())
+            frame.SetOrigin(grid.GetOrigin())
+            mark_doubts(frame, other, names, not file.states_position)
+        return frames
+
+
+def is_stray(path: Path) -> bool:
+    """Tell a picture, a mesh or the like from a volume with the same ending. A damaged volume is no stray."""
+    suffix = volume_suffix(path)
+    if suffix not in SHARED_SUFFIXES or not path.is_file():
+        return False
+    if suffix == ".par":
+        return not other_halves(path)
+    reader = read_header(path)
+    if reader is None:
+        return suffix not in (".tif", ".tiff")
+    return (*reader.GetSize(), 1)[2] == 1 or _is_colour(reader, {})
 
 
 def existing(path: PathLike, role: str) -> Path:
@@ -139,7 +199,7 @@ def files_under(path: Path) -> Iterator[Path]:
 def no_images(role: str) -> InputError:
     return InputError(
         f"{sentence_case(role)} cannot be read: it holds no DICOM image. "
-        "Give a folder of DICOM files, or an NRRD, NIfTI or MetaImage file."
+        "Give a folder of DICOM files, or a volume such as an NRRD or NIfTI file. A picture has no size in mm."
     )
 
 
@@ -148,8 +208,15 @@ def read_frames(files: Sequence[VolumeFile]) -> list[sitk.Image]:
     with ThreadPoolExecutor() as pool:
         frames = [frame for frames in pool.map(VolumeFile.frames, files) for frame in frames]
     # Slicer's scene cannot hold 64-bit integers, and every interface must measure the same values.
-    wide = (sitk.sitkInt64, sitk.sitkUInt64)
-    return [sitk.Cast(frame, sitk.sitkFloat64) if frame.GetPixelID() in wide else frame for frame in frames]
+    return [_as_floats(one) if one.GetPixelID() in (sitk.sitkInt64, sitk.sitkUInt64) else one for one in frames]
+
+
+def _as_floats(frame: sitk.Image) -> sitk.Image:
+    floats = sitk.Cast(frame, sitk.sitkFloat64)
+    for key in frame.GetMetaDataKeys():
+        if key.startswith("RadReceptor."):
+            floats.SetMetaData(key, frame.GetMetaData(key))
+    return floats
 
 
 @contextmanager
@@ -163,7 +230,8 @@ def itk_silenced() -> Iterator[None]:
         sitk.ProcessObject.SetGlobalWarningDisplay(shown)
 
 
-def _read_header(path: Path, role: str) -> sitk.ImageFileReader:
+def read_header(path: Path) -> sitk.ImageFileReader | None:
+    """Read a header with ITK, or return None if it cannot."""
     reader = sitk.ImageFileReader()
     reader.SetFileName(os.fspath(path))
     try:
@@ -171,19 +239,85 @@ def _read_header(path: Path, role: str) -> sitk.ImageFileReader:
         with _ITK_READING, itk_silenced():
             reader.ReadImageInformation()
     except (KeyError, RuntimeError):
-        raise _unreadable(role) from None
-    if reader.GetDimension() < 2 or not all(0 < step < math.inf for step in reader.GetSpacing()[:3]):
-        raise _unreadable(role)
-    return reader
+        return None
+    is_volume = reader.GetDimension() >= 2 and all(0 < step < math.inf for step in reader.GetSpacing()[:3])
+    return reader if is_volume else None
 
 
-def _check_grey_values(reader: sitk.ImageFileReader, header: dict[str, str], role: str) -> None:
+def _nibabel_file(path: Path, role: str) -> "NibabelFile | None":
+    """Open a file whose voxels are nibabel's to read. Of MINC's two versions, it reads the first."""
+    image_io = IMAGE_IO.get(volume_suffix(path) or "")
+    if image_io not in (None, "NiftiImageIO", "MINCImageIO"):
+        return None
+    from RadReceptorLogic.imaging.reading.nibabel_file import NibabelFile  # Slicer lacks its libraries.
+
+    try:
+        return NibabelFile(path)
+    except PermissionError:
+        raise
+    except Exception:
+        if image_io == "MINCImageIO":
+            return None
+        raise _unopened(path, role) from None
+
+
+def _itk_grid(reader: sitk.ImageFileReader) -> sitk.Image:
+    axes = min(reader.GetDimension(), 3)
+    direction = np.eye(3)
+    direction[:axes, :axes] = np.reshape(reader.GetDirection(), (reader.GetDimension(), -1))[:axes, :axes]
+    grid = sitk.Image(1, 1, 1, sitk.sitkUInt8)
+    grid.SetDirection(direction.ravel())
+    grid.SetSpacing((*reader.GetSpacing(), 1.0)[:3])
+    grid.SetOrigin((*reader.GetOrigin(), 0.0)[:3])
+    return grid
+
+
+def _stated_grid(stated: Sequence[np.ndarray], role: str) -> sitk.Image:
+    if not stated:
+        raise InputError(f"{sentence_case(role)} states no usable voxel size or direction. Convert it again.")
+    axes = stated[0][:3, :3] / np.linalg.norm(stated[0][:3, :3], axis=0)
+    if (shear := np.abs(axes.T @ axes - np.eye(3)).max()) > MAX_SHEAR:
+        raise InputError(
+            f"{sentence_case(role)} is sheared: its axes are {np.degrees(np.arcsin(min(shear, 1))):.0f} degrees off "
+            "a right angle. Resample it onto an orthogonal grid."
+        )
+    return put_at(sitk.Image(1, 1, 1, sitk.sitkUInt8), stated[0])
+
+
+def _is_invertible(matrix: np.ndarray) -> bool:
+    return bool(np.isfinite(matrix).all() and np.linalg.matrix_rank(matrix[:3, :3]) == 3)
+
+
+def _is_colour(reader: sitk.ImageFileReader, header: dict[str, str]) -> bool:
     kinds = header.get("kinds", "")
     three_or_four_bytes = reader.GetPixelID() == sitk.sitkVectorUInt8 and reader.GetNumberOfComponents() in (3, 4)
-    if "color" in kinds or (three_or_four_bytes and "list" not in kinds and "Segment0_ID" not in header):
+    return "color" in kinds or (three_or_four_bytes and "list" not in kinds and "Segment0_ID" not in header)
+
+
+def _check_grey_values(is_colour: bool, is_complex: bool, role: str) -> None:
+    if is_colour:
         raise InputError(f"{sentence_case(role)} is a colour image. Give the scanner's grey-value images.")
-    if "complex" in sitk.GetPixelIDValueAsString(reader.GetPixelID()):
+    if is_complex:
         raise InputError(f"{sentence_case(role)} holds complex numbers. Give the magnitude image.")
+
+
+def _check_voxel_files(path: Path, role: str) -> None:
+    lacks_half = volume_suffix(path) in HEADER_OF.values() and not other_halves(path)
+    if path.is_file() and (lacks_half or not all(map(os.path.isfile, data_files(path)))):
+        raise InputError(
+            f"{sentence_case(role)} cannot be read: it is a header, and the file with its voxels is missing. "
+            "Put that beside it, under the name that it was saved with."
+        )
+
+
+def _unopened(path: Path, role: str) -> InputError:
+    """Find out why no library reads a header."""
+    if path.is_dir():
+        return InputError(f"{sentence_case(role)} is a folder with a file's name. Give the file within it.")
+    path.open("rb").close()  # Missing rights are reported as such.
+    if is_stray(path):
+        return InputError(f"{sentence_case(role)} holds no voxels, but a mesh or other data. Save it as a volume.")
+    return _unreadable(role)
 
 
 def _unreadable(role: str) -> InputError:

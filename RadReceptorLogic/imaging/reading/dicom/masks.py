@@ -1,6 +1,7 @@
 """Lesions from DICOM SEG and RTSTRUCT files."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,37 +9,46 @@ import pydicom
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.case import Case, Lesion, Making
 from RadReceptorLogic.imaging.geometry import cropped_outline
-from RadReceptorLogic.imaging.reading.dicom.contours import contour_layout, filled
+from RadReceptorLogic.imaging.reading.dicom.contours import Section, axis_across, filled
 from RadReceptorLogic.imaging.reading.dicom.planes import Layout, Tags, identity_in, parsing
-from RadReceptorLogic.imaging.reading.dicom.stack import (
-    SPACING_TOLERANCE,
-    axes_of,
-    distinct_heights,
-    slice_indices,
-    volume,
-)
-from RadReceptorLogic.imaging.reading.masks import check_lesion_count
+from RadReceptorLogic.imaging.reading.dicom.stack import SPACING_TOLERANCE, axes_of, distinct_heights, volume
+from RadReceptorLogic.imaging.reading.masks import ANALYSIS_MASK_NAME, check_lesion_count, is_analysis_mask
 from RadReceptorLogic.imaging.reading.names import guess_kind
-from RadReceptorLogic.imaging.reading.volume_file import check_size, sentence_case
+from RadReceptorLogic.imaging.reading.volume_file import check_size, files_under, sentence_case
 from RadReceptorLogic.imaging.sequences import by_rank
-
-Section = tuple[Sequence[float], np.ndarray]
-"""This is a plane's position and the pixels in it that belong to a lesion."""
 
 
 def read_dicom_lesions(path: Path, case: Case, role: str) -> tuple[Lesion, ...]:
-    """Read a mask that was drawn on one of the case's images. One from another examination is refused."""
+    """Read a mask that was drawn on one of the case's images. One from another examination is refused.
+
+    The path may be that of a folder with one such file, as archives deliver it.
+    """
     with parsing(role):
-        dataset = pydicom.dcmread(path, stop_before_pixels=True) if pydicom.misc.is_dicom(path) else pydicom.Dataset()
-        if dataset.get("Modality") not in ("SEG", "RTSTRUCT"):
+        found = {file: header for file in files_under(path) if (header := _mask_header(file))}
+        if path.is_dir() and len(found) != 1:
+            raise InputError(f"What was given as {role} is a folder. Give the segmentation's file.")
+        if not found:
             raise InputError(
                 f"{sentence_case(role)} cannot be read as a segmentation. "
-                "Give a label map (NRRD, NIfTI or MetaImage), a .seg.nrrd, a DICOM SEG or an RTSTRUCT."
+                "Give a label map such as an NRRD or NIfTI file, a .seg.nrrd, a DICOM SEG or an RTSTRUCT."
             )
+        file, dataset = found.popitem()
         _check_same_examination(dataset, case, role)
-        return tuple(_segments(path, dataset, role) if dataset.Modality == "SEG" else _structures(dataset, case, role))
+        is_seg = dataset.Modality == "SEG"
+        return tuple(_segments(file, dataset, case, role) if is_seg else _structures(dataset, case, role))
+
+
+def _mask_header(path: Path) -> pydicom.Dataset | None:
+    """Planning systems write files without DICOM's preamble, which cannot be told from other files beforehand."""
+    header = pydicom.Dataset()
+    if pydicom.misc.is_dicom(path):
+        header = pydicom.dcmread(path, stop_before_pixels=True)
+    else:
+        with suppress(Exception):
+            header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    return header if header.get("Modality") in ("SEG", "RTSTRUCT") else None
 
 
 def _check_same_examination(dataset: pydicom.Dataset, case: Case, role: str) -> None:
@@ -55,106 +65,183 @@ def _check_same_examination(dataset: pydicom.Dataset, case: Case, role: str) -> 
         )
 
 
-def _segments(path: Path, header: pydicom.Dataset, role: str) -> Iterator[Lesion]:
-    import highdicom as hd  # It takes a while to load, and an RTSTRUCT does not need it.
+def _segments(path: Path, header: pydicom.Dataset, case: Case, role: str) -> Iterator[Lesion]:
+    """Each frame lies at its own position. Frames may stand in any order, and empty ones may be left out."""
+    frames = [Tags(header, index) for index in range(int(header.get("NumberOfFrames") or 1))]
+    check_size(role, (header.Columns, header.Rows, len(frames)))
+    check_lesion_count(len(header.SegmentSequence), role)
+    if any(frame.get("ImagePositionPatient") is None for frame in frames):
+        raise InputError(f"The frames of {role} state no position in the patient. Export it again as NRRD or NIfTI.")
+    layouts = [frame.layout() for frame in frames]
+    positions = np.array([frame.numbers("ImagePositionPatient") for frame in frames])
+    cited = {series.get("SeriesInstanceUID") for series in header.get("ReferencedSeriesSequence", ())}
+    images = [image for image, _ in _images(case, cited)]
+    seg = pydicom.dcmread(path, force=True)
+    seg.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
+    pixels = seg.pixel_array.reshape(-1, header.Rows, header.Columns)[: len(frames)]
+    is_label_map = header.SegmentationType == "LABELMAP"
+    numbers = np.array([frame.get("ReferencedSegmentNumber", default=1) for frame in frames])
 
-    frames = [Tags(header, index) for index in range(int(header.NumberOfFrames))]
-    layout, positions = frames[0].layout(), [frame.numbers("ImagePositionPatient") for frame in frames]
-    stated_mm, thickness_mm = frames[0].get("SpacingBetweenSlices"), frames[0].get("SliceThickness")
-    spacing_mm = _slice_spacing_mm(layout, positions, stated_mm, thickness_mm, role)
-    slices = round(np.ptp(np.array(positions) @ axes_of(layout)[:, 2]) / spacing_mm) + 1
-    check_size(role, (layout.columns, layout.rows, max(slices, len(frames))))
-
-    seg = hd.seg.Segmentation.from_dataset(_completed(pydicom.dcmread(path), spacing_mm), copy=False)
-    check_lesion_count(len(seg.segment_numbers), role)
-    for segment in seg.SegmentSequence:
-        if segment.SegmentNumber not in seg.segment_numbers:  # This is a label map's background.
+    for segment in header.SegmentSequence:
+        number = int(segment.SegmentNumber)
+        if is_label_map and number == header.get("PixelPaddingValue", 0):
             continue
-        decoded = seg.get_volume(
-            segment_numbers=[segment.SegmentNumber], rescale_fractional=False, rtol=SPACING_TOLERANCE
-        ).flip_spatial(0)  # highdicom stacks the planes against their normal.
-        inside = decoded.array[..., 0] >= seg.get("MaximumFractionalValue", 1) / 2
-        grid = volume(np.zeros((1, 1, 1), np.uint8), layout, decoded.position, spacing_mm)
-        name = str(segment.get("SegmentLabel") or f"Segment {segment.SegmentNumber}")
+        own = np.arange(len(frames)) if is_label_map else np.flatnonzero(numbers == number)
+        name = str(segment.get("SegmentLabel") or f"Segment {number}")
+        if is_label_map:
+            inside = pixels == number
+        elif header.SegmentationType == "FRACTIONAL" and _is_inverse(pixels[own], name):
+            inside, name = pixels[own] == 0, ANALYSIS_MASK_NAME
+        else:
+            inside = _at_least_half(pixels[own], header.get("MaximumFractionalValue") or 1)
+        first = own[0] if own.size else 0
+        if not all(_is_alike(layouts[index], layouts[first]) for index in own):
+            raise InputError(f"A segment of {role} has frames in several planes. Save it as .seg.nrrd in Slicer.")
+        # The other segments' frames tell the spacing too.
+        parallel = positions[[_is_alike(layout, layouts[first]) for layout in layouts]]
+        stated_mm, thickness_mm = (frames[first].get(key) for key in ("SpacingBetweenSlices", "SliceThickness"))
+        spacing_mm = _slice_spacing_mm(layouts[first], parallel, stated_mm, thickness_mm, images, role)
+        outline = _stacked(list(zip(positions[own], inside, strict=True)), layouts[first], spacing_mm, role)
         coded = [str(code.get("CodeMeaning")) for code in segment.get("SegmentedPropertyTypeCodeSequence", ())]
         is_node = any(guess_kind(text) == "node" for text in (name, *coded))
-        yield Lesion(str(segment.SegmentNumber), name, cropped_outline(inside, grid), "node" if is_node else "tumour")
+        making = _making(segment.get("SegmentAlgorithmType"), segment.get("SegmentAlgorithmName"))
+        yield Lesion(str(number), name, outline, "node" if is_node else "tumour", making=making, label=number)
 
 
-def _completed(seg: pydicom.Dataset, spacing_mm: float) -> pydicom.Dataset:
-    """State what highdicom needs and real files leave out: the slice spacing, and the segment as a dimension."""
-    seg.setdefault("FrameOfReferenceUID", "")
-    for segment in seg.SegmentSequence:
-        segment.setdefault("SegmentLabel", "")
-    for group in (*seg.SharedFunctionalGroupsSequence, *seg.PerFrameFunctionalGroupsSequence):
-        for measures in group.get("PixelMeasuresSequence", ()):
-            measures.SpacingBetweenSlices = spacing_mm
-    if seg.SegmentationType != "LABELMAP":
-        dimension = pydicom.Dataset()
-        dimension.DimensionIndexPointer = pydicom.tag.Tag("ReferencedSegmentNumber")
-        dimension.FunctionalGroupPointer = pydicom.tag.Tag("SegmentIdentificationSequence")
-        seg.DimensionIndexSequence = [dimension]
-        for index, frame in enumerate(seg.PerFrameFunctionalGroupsSequence):
-            frame.FrameContentSequence = [pydicom.Dataset()]
-            frame.FrameContentSequence[0].DimensionIndexValues = Tags(seg, index).get("ReferencedSegmentNumber")
-    return seg
+def _is_inverse(pixels: np.ndarray, name: str) -> bool:
+    """Recognise I-SPY's analysis mask, by its values or by its name and its few zeros."""
+    if np.count_nonzero(pixels) <= pixels.size / 2:
+        return False
+    return "analysis mask" in name.lower() or is_analysis_mask(pixels)
+
+
+def _at_least_half(pixels: np.ndarray, maximum: int) -> np.ndarray:
+    """Cut fractions at one half. Some programs store 0 and 1 under a maximum of 255."""
+    return pixels != 0 if pixels.max(initial=0) <= 1 else pixels >= maximum / 2
+
+
+def _is_alike(one: Layout, other: Layout) -> bool:
+    ours, theirs = ((*layout.orientation, *layout.pixel_spacing_mm) for layout in (one, other))
+    return all(abs(first - second) < 1e-3 for first, second in zip(ours, theirs, strict=True))
+
+
+def _making(kind: str | None, algorithm: str | None) -> Making:
+    if kind not in ("MANUAL", "SEMIAUTOMATIC", "AUTOMATIC"):
+        return Making()
+    return Making(stated_type=str(kind), stated_algorithm=str(algorithm or ""))
+
+
+def _images(case: Case, cited: set[str]) -> list[tuple[sitk.Image, bool]]:
+    """List the images that a mask may have been drawn on, and whether it cites each. Those that it does come first."""
+    ranked = [case.series[name] for name in by_rank(case.series)]
+    pairs = (pair for series in ranked for pair in zip(series.series_uids, series.frames, strict=False))
+    return [*((frame, True) for uid, frame in pairs if uid in cited), *((one.frames[0], False) for one in ranked)]
 
 
 def _structures(dataset: pydicom.Dataset, case: Case, role: str) -> Iterator[Lesion]:
     if not case.series:
         raise InputError(f"{sentence_case(role)} is an RTSTRUCT, which has no grid. Give its image with it.")
     check_lesion_count(len(dataset.StructureSetROISequence), role)
-    drawn_on = {
+    cited = {
         series.SeriesInstanceUID
         for frame in dataset.get("ReferencedFrameOfReferenceSequence", ())
         for study in frame.get("RTReferencedStudySequence", ())
         for series in study.get("RTReferencedSeriesSequence", ())
     }
-    ranked = [case.series[name] for name in by_rank(case.series)]
-    frames = (pair for series in ranked for pair in zip(series.series_uids, series.frames, strict=False))
-    source = next((frame for uid, frame in frames if uid in drawn_on), None)
-    reference = case.frame(case.lead) if source is None else source
-    names = {
-        roi.ROINumber: str(roi.get("ROIName") or f"ROI {roi.ROINumber}") for roi in dataset.StructureSetROISequence
-    }
+    images = _images(case, cited)
+    described = {int(roi.ROINumber): roi for roi in dataset.StructureSetROISequence}
     for roi in dataset.ROIContourSequence:
         closed = [contour for contour in roi.get("ContourSequence", ()) if "CLOSED" in contour.ContourGeometricType]
         polygons = [np.array(contour.ContourData, float).reshape(-1, 3) for contour in closed]
-        if polygons:
-            layout, corner_mm = contour_layout(polygons, reference, role)
-            sections = filled(polygons, layout, corner_mm)
-            slice_mm = reference.GetSpacing()[2]
-            positions = [position for position, _ in sections]
-            spacing_mm = _slice_spacing_mm(layout, positions, None if source is None else slice_mm, slice_mm, role)
-            name = names[roi.ReferencedROINumber]
-            outline = _stacked(sections, layout, spacing_mm, role)
-            yield Lesion(str(roi.ReferencedROINumber), name, outline, guess_kind(name))
+        if not polygons:
+            continue
+        source = next((image for image, is_cited in images if _was_drawn_on(image, polygons, is_cited)), None)
+        reference = images[0][0] if source is None else source
+        across = axis_across(polygons, reference)
+        layout, sections = filled(polygons, reference, across if source is not None or across == 2 else None, role)
+        positions = np.array([position for position, _ in sections])
+        if source is None:
+            spacing_mm = _slice_spacing_mm(layout, positions, None, reference.GetSpacing()[2], [], role)
+        else:
+            spacing_mm = source.GetSpacing()[across]
+        number = int(roi.ReferencedROINumber)
+        name = str(described[number].get("ROIName") or f"ROI {number}")
+        making = _making(*map(described[number].get, ("ROIGenerationAlgorithm", "ROIGenerationDescription")))
+        outline = _stacked(sections, layout, spacing_mm, role)
+        yield Lesion(str(number), name, outline, guess_kind(name), making=making, label=number)
+
+
+def _was_drawn_on(image: sitk.Image, polygons: Sequence[np.ndarray], is_cited: bool) -> bool:
+    """Contours lie in their image's slices. Unless they cite it, two of them must also lie in neighbouring ones."""
+    if (axis := axis_across(polygons, image)) is None:
+        return False
+    normal = np.reshape(image.GetDirection(), (3, 3))[:, axis]
+    positions_mm = np.array([polygon[0] for polygon in polygons])
+    if (spacing_mm := _spacing_of_slices(image, normal, positions_mm)) is None:
+        return False
+    gaps_mm = np.diff(distinct_heights(positions_mm @ normal))
+    return is_cited or not gaps_mm.size or bool(gaps_mm.min() < 1.5 * spacing_mm)
+
+
+def _spacing_of_slices(image: sitk.Image, normal: np.ndarray, positions_mm: np.ndarray) -> float | None:
+    """Return an image's spacing across some planes, if each of them is one of its slices."""
+    cosines = np.abs(normal @ np.reshape(image.GetDirection(), (3, 3)))
+    spacing_mm = float(image.GetSpacing()[cosines.argmax()])
+    is_source = cosines.max() > 0.9999 and _are_multiples((positions_mm - image.GetOrigin()) @ normal, spacing_mm)
+    return spacing_mm if is_source else None
+
+
+def _are_multiples(heights_mm: np.ndarray, spacing_mm: float) -> bool:
+    steps = heights_mm / spacing_mm
+    return bool(np.abs(steps - np.rint(steps)).max() <= SPACING_TOLERANCE)
 
 
 def _slice_spacing_mm(
     layout: Layout,
-    positions_mm: Sequence[Sequence[float]],
+    positions_mm: np.ndarray,
     stated_mm: float | None,
     thickness_mm: float | None,
+    images: Sequence[sitk.Image],
     role: str,
 ) -> float:
-    """Masks leave out empty planes, so the gap between two planes alone need not be the spacing."""
-    heights_mm = distinct_heights(np.array(positions_mm) @ axes_of(layout)[:, 2])
-    gaps_mm = np.diff(heights_mm)
-    gap_mm = np.ptp(heights_mm) / np.rint(gaps_mm / gaps_mm.min()).sum() if gaps_mm.size else None
-    for spacing_mm in (stated_mm, gap_mm if gaps_mm.size > 1 else None, thickness_mm, gap_mm):
-        if spacing_mm and slice_indices(layout, positions_mm, abs(spacing_mm)) is not None:
-            return abs(float(spacing_mm))
-    raise InputError(f"The slices of {role} are not evenly spaced. Open it in Slicer and save it as .seg.nrrd.")
+    """Find the first spacing that all planes fit. Masks leave out empty planes, and often misstate their spacing.
+
+    Planes that are an image's slices have its spacing, unless they are said to be much thicker or thinner.
+    """
+    normal = axes_of(layout)[:, 2]
+    heights_mm = distinct_heights(positions_mm @ normal)
+    heights_mm = heights_mm - heights_mm[0]
+    stated_mm, thickness_mm = abs(float(stated_mm or 0)), abs(float(thickness_mm or 0))
+    told_mm = min(filter(None, (stated_mm, thickness_mm)), default=0)
+    of_images = [found for image in images if (found := _spacing_of_slices(image, normal, positions_mm))]
+    candidates = [*(one for one in of_images if not told_mm or 2 / 3 < told_mm / one < 1.5), stated_mm, *of_images]
+    if (gaps_mm := np.diff(heights_mm)).size:
+        # The smallest gap is one slice or several. The whole height then gives the spacing more exactly.
+        several = gaps_mm.min() / (told_mm or gaps_mm.min())
+        likely = range(max(1, int(several * 0.75)), min(int(several * 1.25), 999) + 2)
+        counts = sorted(likely, key=lambda count: abs(count - several)) if several >= 1.5 else []
+        one_slice, *divided = (heights_mm[-1] / np.rint(gaps_mm * n / gaps_mm.min()).sum() for n in (1, *counts))
+        candidates += [one_slice if gaps_mm.size > 1 else 0, thickness_mm, *divided, one_slice]
+    for spacing_mm in (*candidates, thickness_mm):
+        if spacing_mm and _are_multiples(heights_mm, spacing_mm):
+            return float(spacing_mm)
+    raise InputError(
+        f"The slices of {role} are not evenly spaced, or state no thickness. Give the images that it was drawn on, "
+        "or open it in Slicer and save it as .seg.nrrd."
+    )
 
 
 def _stacked(sections: Sequence[Section], layout: Layout, spacing_mm: float, role: str) -> sitk.Image:
+    """Put each plane's pixels at its position. Planes may be tiles, which start at different rows and columns."""
     sections = [(position, inside) for position, inside in sections if inside.any()]
-    indices = slice_indices(layout, [position for position, _ in sections], spacing_mm) if sections else None
-    if indices is None:
+    if not sections:
         return volume(np.zeros((1, 1, 1), np.uint8), layout, (0, 0, 0), spacing_mm)
-    check_size(role, (layout.columns, layout.rows, int(indices.max()) + 1))
-    voxels = np.zeros((indices.max() + 1, layout.rows, layout.columns), np.uint8)
-    for index, (_, inside) in zip(indices, sections, strict=True):
-        voxels[index] |= inside
-    return cropped_outline(voxels, volume(voxels[:1, :1, :1], layout, sections[indices.argmin()][0], spacing_mm))
+    grid = volume(np.zeros((1, 1, 1), np.uint8), layout, sections[0][0], spacing_mm)
+    starts = np.array([grid.TransformPhysicalPointToIndex(list(position))[::-1] for position, _ in sections])
+    first = starts.min(axis=0)
+    shape = np.ptp(starts, axis=0) + np.array([1, layout.rows, layout.columns])
+    check_size(role, shape[::-1].tolist())
+    voxels = np.zeros(shape, bool)
+    for (k, j, i), (_, inside) in zip(starts - first, sections, strict=True):
+        voxels[k, j : j + layout.rows, i : i + layout.columns] |= inside
+    return cropped_outline(voxels, grid, tuple(first))
