@@ -8,19 +8,25 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import FIELDS, parse_answers
+from RadReceptorLogic.features.settings import ExtractionSettings
 from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.geometry import cropped_outline
+from RadReceptorLogic.imaging.lesion_phases import covered_placement
 from RadReceptorLogic.imaging.reading import open_case
 from RadReceptorLogic.imaging.reading.case_folder import files_behind
+from RadReceptorLogic.imaging.reading.formats import volume_stem
 from RadReceptorLogic.imaging.reading.frame_labels import parse_numbers
-from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes
-from RadReceptorLogic.imaging.reading.names import phase_order
-from RadReceptorLogic.imaging.reading.volume_file import volume_stem
+from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, with_label
+from RadReceptorLogic.imaging.reading.names import guess_kind, phase_order
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
 PLAIN_IMAGE: SequenceName = "T2WI"
 """An image of unstated sequence is put here, since T2WI too is one frame that is measured as it is."""
+LABEL_ROLES = ("label", "label_channel")
 FILE_ROLES = ("folder", "image", *SEQUENCES, "mask", "readers", *(f"{name} mask" for name in SEQUENCES))
 
 
@@ -31,10 +37,15 @@ class Entry:
     """Messages refer to the case by this, since its ID may be a patient's name."""
     base: Path
     cells: Mapping[str, tuple[str, ...]]
-    """These hold the text of the manifest's columns, by role. Paths start from `base`."""
+    """These hold the text of the manifest's columns, by role. Paths start from `base`.
+
+    A data set's layout may add `regions` ("1 2=name" for each lesion), a `session`, and the `problem` with its files.
+    """
 
     def read(self, with_form: bool = False, last_phase: int | None = None) -> Case:
         """Open the case, with the lesions that the row chooses."""
+        if "problem" in self.cells:
+            raise InputError(self.cells["problem"][0])
         images: dict[str, Any] = {kind.option: self._paths(name) for name, kind in SEQUENCES.items()}
         images[SEQUENCES[PLAIN_IMAGE].option] += self._paths("image")
         case = open_case(
@@ -51,7 +62,12 @@ class Entry:
         if not case.lesions:
             raise InputError("The case has no mask. Add one, with 'mask' in its name, or name it in the manifest.")
         answers = {name: self.cells[name][0] for name in FIELDS if with_form and name in self.cells}
-        return replace(case, lesions=self._chosen(case.lesions), clinical=parse_answers(answers))
+        return replace(case, lesions=self._chosen(case), clinical=parse_answers(answers))
+
+    def with_labels_of(self, settings: ExtractionSettings) -> "Entry":
+        """Take a protocol's label and label_channel, unless the row has its own."""
+        stated = {name: (str(getattr(settings, name)),) for name in LABEL_ROLES if name in settings.model_fields_set}
+        return replace(self, cells={**stated, **self.cells})
 
     def file_states(self) -> list[tuple[str, int, int, int]]:
         """List the name, size and times of every file that may be read. One of them changes with the content."""
@@ -60,16 +76,24 @@ class Entry:
         states = ((str(file), file.stat()) for file in files)
         return [(name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for name, state in states]
 
-    def _chosen(self, lesions: tuple[Lesion, ...]) -> tuple[Lesion, ...]:
-        if "label" in self.cells:
-            lesions = tuple(lesion for lesion in lesions if lesion.id == self.cells["label"][0].removesuffix(".0"))
-            if not lesions:
-                raise InputError("The mask does not hold the row's label. Correct the label, or leave it empty.")
+    def _chosen(self, case: Case) -> tuple[Lesion, ...]:
+        lesions = case.lesions
+        if self.cells.keys() & LABEL_ROLES:
+            lesions = with_label(lesions, self._whole_number("label", 1), self._whole_number("label_channel", 0))
+        elif "regions" in self.cells:
+            lesions = _regions(case, self.cells["regions"])
+        if "session" in self.cells:
+            lesions = tuple(replace(one, name=f"{one.name} ({self.cells['session'][0]})") for one in lesions)
         kind = self.cells.get("kind", ("tumour",))[0].casefold()
         if kind not in ("tumour", "tumor", "node", "lymph node"):
             raise InputError("The row's kind is unknown. Write 'tumour' or 'node'.")
         nodes = ["all"] if kind.endswith("node") else _split(self.cells.get("node_labels", ("",))[0], ";|,")
         return marked_as_nodes(lesions, nodes)
+
+    def _whole_number(self, role: str, default: int) -> int:
+        if not (number := re.fullmatch(r"(\d{1,9})([.,]0*)?", self.cells.get(role, (str(default),))[0])):
+            raise InputError(f"The row's {role} is not a whole number. Give the mask's value, or leave it empty.")
+        return int(number[1])
 
     def _paths(self, role: str) -> list[Path]:
         cells = self.cells.get(role, ())
@@ -94,6 +118,27 @@ class Entry:
         if not (numbers := parse_numbers(self.cells[role][0].replace("|", " "))):
             raise InputError(f"The row's {role} are not numbers. Write them like 0 90 180.")
         return numbers
+
+
+def _regions(case: Case, regions: tuple[str, ...]) -> tuple[Lesion, ...]:
+    """Name a mask's labels as a data set does. A region of several labels is one lesion."""
+    lesions, grid = [], case.frame(case.lead)
+    for region in regions:
+        labels, _, name = region.partition("=")
+        parts = [one for one in case.lesions if str(one.label) in labels.split()]
+        if not parts:
+            continue
+        outline = parts[0].outline
+        if len(parts) > 1:
+            inside = np.zeros(grid.GetSize()[::-1], bool)
+            for part in parts:
+                placed = covered_placement(part.outline, grid, "the image")
+                inside[placed.box] |= placed.inside
+            outline = cropped_outline(inside, grid)
+        lesions.append(replace(parts[0], id=labels, name=name, outline=outline, kind=guess_kind(name)))
+    if not lesions:
+        raise InputError("The mask holds none of the labels that the data set names as lesions. Check dataset.json.")
+    return tuple(lesions)
 
 
 def _split(cell: str, separators: str) -> list[str]:

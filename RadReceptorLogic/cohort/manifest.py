@@ -1,4 +1,4 @@
-"""The cases of a cohort, from a manifest or from a folder with one folder a case."""
+"""The cases of a cohort, from a manifest, a known data set's layout or a folder with one folder a case."""
 
 import re
 from pathlib import Path
@@ -6,25 +6,41 @@ from pathlib import Path
 import pandas as pd
 
 from RadReceptorLogic.cohort.entry import Entry
+from RadReceptorLogic.cohort.layouts import cases_in_layout
 from RadReceptorLogic.cohort.store import STORE_FOLDER
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import FIELDS
 from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.reading.formats import volume_stem, volume_suffix
 from RadReceptorLogic.imaging.reading.names import phase_order
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 from RadReceptorLogic.tables.reading import folded, read_table
 from RadReceptorLogic.tables.text import TableLike
 
 ROLE = "the manifest"
-ID_COLUMNS = ("patient", "patientid", "id", "case", "caseid", "subject", "subjectid")
+NO_ID = "The manifest has no column that names the patient. Call it 'patient', or name it with --id."
+ID_COLUMNS = (
+    "patient",
+    "patientid",
+    "id",
+    "case",
+    "caseid",
+    "subject",
+    "subjectid",
+    "participantid",
+    "pid",
+    "patientname",
+    "casename",
+    "subjectname",
+)
 COLUMNS = {
     "folder": r"folder|study",
     "image": r"image",
     "T2WI": r"t2|t2w|t2wi",
-    "DCE": r"dce(pre|post|early|late|phase)?\d*",
+    "DCE": r"dce(pre|post|early|late|phase)?(contrast)?\d*",
     "DWI": r"dwib?\d*",
     "ADC": r"adc",
-    "mask": r"(mask|segmentation)(reader)?1?",
+    "mask": r"(tumou?r|lesion)?(mask|segmentation)(reader)?1?",
     "readers": r"(mask|segmentation)(reader)?([2-9]|1\d)",
     "T2WI mask": r"maskt2(wi?)?|t2(wi?)?mask",
     "DCE mask": r"maskdce|dcemask",
@@ -35,8 +51,15 @@ COLUMNS = {
     "kind": r"kind",
     "node_labels": r"nodelabels",
     "label": r"label",
+    "label_channel": r"labelchannel",
 } | {name: name.replace("_", "") for name in FIELDS}
 """A column's name matches one of these, in lower case and without punctuation or a closing 'path' or 'file'."""
+OTHER_NAMES = {
+    "DCE": r"(t1)?(pre|post|phase)(contrast)?\d*",
+    "image": r"img|images|volume|scan|channel0",
+    "mask": r"seg|roi|voi|masks|labels?|labelmap|gt|groundtruth|annotation",
+}
+"""Other tools call the columns so. These words may head other things too, and count only above the names of files."""
 IMAGES = ("folder", "image", *SEQUENCES)
 
 
@@ -49,6 +72,8 @@ def list_cases(cohort: TableLike, out: PathLike, id_column: str | None = None) -
 
 
 def _from_folder(cohort: Path, out: Path) -> list[Entry]:
+    if entries := cases_in_layout(cohort):
+        return entries
     folders = [path for path in sorted(cohort.iterdir()) if path.is_dir() and not path.name.startswith((".", "__"))]
     folders = [path for path in folders if path not in (out, *out.parents) and not (path / STORE_FOLDER).exists()]
     if not folders:
@@ -63,15 +88,12 @@ def _from_manifest(manifest: TableLike, base: Path, id_column: str | None) -> li
     if id_column is None:
         spellings = {_key(name): name for name in read_table(manifest, role=ROLE, as_text=True)}
         id_column = next((spellings[key] for key in ID_COLUMNS if key in spellings), None)
-    if id_column is None:
-        raise InputError("The manifest has no column that names the patient. Call it 'patient', or name it with --id.")
     table = read_table(manifest, id_column, role=ROLE, as_text=True).fillna("")
-    patients = table.pop(id_column)
-    columns = {role: [name for name in table if re.fullmatch(pattern, _key(name))] for role, pattern in COLUMNS.items()}
-    columns["DCE"] = [columns["DCE"][index] for index in phase_order(columns["DCE"])]
+    columns = _columns(table.drop(columns=id_column or []))
+    if id_column is None and not columns["image"]:
+        raise InputError(NO_ID)
     _check_columns(columns)
-    if not columns["image"]:
-        del columns["label"]  # In PyRadiomics' files it is the mask's value; anywhere else it is the outcome.
+    patients = table[id_column] if id_column else _named_by_images(list(table[columns["image"][0]]))
 
     entries: list[Entry] = []
     rows: dict[str, int] = {}
@@ -81,6 +103,32 @@ def _from_manifest(manifest: TableLike, base: Path, id_column: str | None) -> li
             raise InputError(f"Rows {first} and {row} of the manifest are the same case. Delete one.")
         entries.append(Entry(patient, f"Row {row}", base, filled))
     return entries
+
+
+def _columns(table: pd.DataFrame) -> dict[str, list[str]]:
+    """Find the columns of each role."""
+    columns = {role: [name for name in table if re.fullmatch(pattern, _key(name))] for role, pattern in COLUMNS.items()}
+    files = [name for name in table if any(volume_suffix(cell) or re.search(r"\.dcm$", cell) for cell in table[name])]
+    for role, pattern in OTHER_NAMES.items():
+        rivals = {"DCE": ("DCE", "image"), "image": IMAGES, "mask": ("mask",)}[role]
+        if not any(columns[other] for other in rivals):
+            columns[role] = [name for name in files if re.fullmatch(pattern, _key(name))]
+    if columns["image"] and any(re.fullmatch(r"channel[1-9]\d*", _key(name)) for name in files):
+        raise InputError("The manifest has several channels. Name their columns by sequence: dce0, dce1, t2 and so on.")
+    columns["DCE"] = [columns["DCE"][index] for index in phase_order(columns["DCE"])]
+    # In PyRadiomics' files, Label is the mask's value. Anywhere else it is the outcome, or the mask itself.
+    if not (columns["image"] or columns["label_channel"]) or columns["label"] == columns["mask"]:
+        columns["label"] = []
+    return columns
+
+
+def _named_by_images(cells: list[str]) -> list[str]:
+    """PyRadiomics' files need no ID. A case is then named by its image's file, or else by that file's folder."""
+    paths = [cell.replace("\\", "/") for cell in cells]
+    for names in ([volume_stem(path) for path in paths], [Path(path).parent.name for path in paths]):
+        if all(names) and len(set(names)) == len(set(paths)):
+            return names
+    raise InputError(NO_ID)
 
 
 def _check_columns(columns: dict[str, list[str]]) -> None:

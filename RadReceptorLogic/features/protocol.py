@@ -101,14 +101,19 @@ def load_protocol(protocol: ProtocolLike) -> Protocol:
 @lru_cache(maxsize=32)
 def _from_yaml(content: bytes) -> Protocol:
     from ruamel.yaml import YAML
+    from ruamel.yaml.reader import ReaderError
 
     try:
         document = YAML(typ="safe", pure=True).load(content)
     except Exception as error:  # Beside YAMLError, bad tags, dates and nesting raise assorted built-in errors.
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
+        if isinstance(error, ReaderError):
+            where = f" at line {len(content[: error.position + 1].splitlines())}"
+        elif (start := getattr(error, "context_mark", None)) and mark and start.line < mark.line:
+            where += f", in what begins at line {start.line + 1}"
         raise InputError(f"The protocol file is not valid YAML or JSON in UTF-8{where}. {_REMEDY}") from None
-    return _validated(document)
+    return _validated(document, content)
 
 
 @lru_cache(maxsize=32)
@@ -116,7 +121,7 @@ def _from_json(text: str) -> Protocol:
     return _validated(json.loads(text))
 
 
-def _validated(document: Any) -> Protocol:
+def _validated(document: Any, content: bytes = b"") -> Protocol:
     if not isinstance(document, dict):
         raise InputError(f"The protocol has no sections such as setting, imageType or featureClass. {_REMEDY}")
     try:
@@ -125,12 +130,36 @@ def _validated(document: Any) -> Protocol:
         first = error.errors(include_input=False)[0]
         where = ".".join(str(part)[:40] for part in first["loc"][:3] if part != "[key]")
         cause = "PyRadiomics has no such entry" if first["type"] == "extra_forbidden" else first["msg"]
+        within = getattr(first.get("ctx", {}).get("error"), "within", ())
+        line = _line_of(content, [*first["loc"], *within])
         raise InputError(
-            f"The protocol is wrong at {where}: {cause.removeprefix('Value error, ')}. {_REMEDY}"
+            f"The protocol is wrong at {where}{line}: {cause.removeprefix('Value error, ')}. {_REMEDY}"
         ) from None
     if not protocol.feature_names():
-        raise InputError(f"The protocol gives no feature: LoG needs a sigma, and shape2D needs force2D. {_REMEDY}")
+        line = _line_of(
+            content, ["imageType", "LoG"] if "LoG" in (document.get("imageType") or ()) else ["featureClass"]
+        )
+        raise InputError(
+            f"The protocol gives no feature{line}: LoG needs a sigma, and shape2D needs force2D. {_REMEDY}"
+        )
     return protocol
+
+
+def _line_of(content: bytes, keys: Iterable[str | int]) -> str:
+    """Word the line of a file to which a path of keys and indices leads, as far as it can be followed."""
+    if not content:
+        return ""
+    from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
+
+    node = named = YAML(typ="safe", pure=True).compose(content)
+    for key in keys:
+        if isinstance(node, MappingNode):
+            named, node = next((pair for pair in node.value if pair[0].value == str(key)), (named, node))
+        elif isinstance(node, SequenceNode) and isinstance(key, int) and key < len(node.value):
+            named = node = node.value[key]
+    texts = "".join(one.value for one in (named, node) if isinstance(one, ScalarNode))
+    quotes = ", which has typographic quotes in place of plain ones" if set(texts) & set("‘’“”„") else ""
+    return f" (line {named.start_mark.line + 1}{quotes})"
 
 
 def _families(file: ProtocolFile) -> dict[str, list[str]]:

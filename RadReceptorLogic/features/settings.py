@@ -28,6 +28,14 @@ Sigma = Annotated[StrictInt | float, Field(ge=0.01, le=1000)]
 Spacing = Annotated[float, Field(ge=0, le=1000)]
 
 
+class WrongEntry(ValueError):
+    """A validator's complaint about one entry within its section."""
+
+    def __init__(self, message: str, *within: str | int) -> None:
+        super().__init__(message)
+        self.within = within
+
+
 class _Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -96,6 +104,11 @@ class ExtractionSettings(_Section):
         return name
 
     @property
+    def chooses_label(self) -> bool:
+        """Tell whether the protocol itself names the lesion to measure."""
+        return bool(self.model_fields_set & {"label", "label_channel"})
+
+    @property
     def texture_axes(self) -> tuple[int, ...]:
         """List the array axes along which texture is read and wavelets run, in PyRadiomics' order."""
         return tuple(axis for axis in (2, 1, 0) if not (self.force2D and axis == self.force2Ddimension))
@@ -121,9 +134,9 @@ class ProtocolFile(_Section):
     def _known_features(cls, families: dict[str, list[str] | None]) -> dict[str, list[str] | None]:
         for family, features in families.items():
             if family not in DEFAULT_FEATURES:
-                raise ValueError(f"{family[:40]!r} is none of {', '.join(DEFAULT_FEATURES)}")
+                raise WrongEntry(f"{family[:40]!r} is none of {', '.join(DEFAULT_FEATURES)}", family)
             known = DEFAULT_FEATURES[family] + OPTIONAL_FEATURES.get(family, ()) + RETIRED_FEATURES.get(family, ())
-            for feature in features or ():
+            for index, feature in enumerate(features or ()):
                 if feature not in known:
-                    raise ValueError(f"{family} has no feature {feature[:40]!r}")
+                    raise WrongEntry(f"{family} has no feature {feature[:40]!r}", family, index)
         return families

@@ -14,8 +14,8 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import image_at, index_to_lps, place, shared_voxels
 from RadReceptorLogic.imaging.reading.case_folder import (
-    NOTES_KEY,
     IMAGE_ENDINGS,
+    NOTES_KEY,
     SIBLING_NOTE,
     is_saved_sibling,
     sibling_paths,

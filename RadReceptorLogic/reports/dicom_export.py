@@ -80,7 +80,9 @@ def _placements(
 def _headers(stack: Frame) -> dict[Path, pydicom.Dataset]:
     paths = dict.fromkeys(plane.path for plane in stack)
     headers: dict[Path, pydicom.Dataset] = {path: pydicom.dcmread(path, stop_before_pixels=True) for path in paths}
+    frame_of_reference = hd.UID()  # A segmentation must name one, even if an anonymiser took the source's.
     for header in headers.values():
+        header.FrameOfReferenceUID = header.get("FrameOfReferenceUID") or frame_of_reference
         for keyword in MAY_BE_EMPTY:
             header.setdefault(keyword, "")
         header.PatientName = str(header.PatientName)  # Drops the bytes in the source's character set.
@@ -101,18 +103,56 @@ def _segmentation(
         voxels[one.box[0].start - first : one.box[0].stop - first, one.box[1], one.box[2], index] = one.inside
     multi_frame = "PerFrameFunctionalGroupsSequence" in images[planes[0].path]
     thickness_mm = found.tags.get("SliceThickness", default=found.slice_spacing_mm)
-    return hd.seg.Segmentation(
+    measures = hd.PixelMeasuresSequence(layout.pixel_spacing_mm, thickness_mm, found.slice_spacing_mm)
+    if multi_frame:
+        # highdicom looks for these among the shared groups alone, but scanners repeat them for each frame.
+        shared = pydicom.Dataset()
+        shared.PixelMeasuresSequence = measures
+        shared.PlaneOrientationSequence = hd.PlaneOrientationSequence("PATIENT", layout.orientation)
+        images[planes[0].path].SharedFunctionalGroupsSequence = [shared]
+    seg = hd.seg.Segmentation(
         source_images=[images[plane.path] for plane in (planes[:1] if multi_frame else planes)],
         pixel_array=voxels,
         segmentation_type=hd.seg.SegmentationTypeValues.BINARY,
         segment_descriptions=[_description(number, lesion) for number, lesion in enumerate(lesions, 1)],
-        pixel_measures=hd.PixelMeasuresSequence(layout.pixel_spacing_mm, thickness_mm, found.slice_spacing_mm),
+        pixel_measures=measures,
         plane_positions=[hd.PlanePositionSequence("PATIENT", one.position_mm) for one in planes]
         if multi_frame
         else None,
         content_label="LESIONS",
         **_new_series(9901, "lesions"),
     )
+    if multi_frame:
+        _cite_frames(seg, planes, images)
+    return seg
+
+
+def _cite_frames(seg: pydicom.Dataset, planes: Frame, images: dict[Path, pydicom.Dataset]) -> None:
+    """Refer each frame to its source. An enhanced file holds other phases at the same places, or only some slices."""
+
+    def reference(path: Path) -> pydicom.Dataset:
+        item = pydicom.Dataset()
+        item.ReferencedSOPClassUID, item.ReferencedSOPInstanceUID = (
+            images[path].SOPClassUID,
+            images[path].SOPInstanceUID,
+        )
+        return item
+
+    paths = dict.fromkeys(plane.path for plane in planes)
+    seg.SourceImageSequence = list(map(reference, paths))
+    seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence = list(map(reference, paths))
+    positions_mm = np.array([plane.position_mm for plane in planes])
+    for frame in seg.PerFrameFunctionalGroupsSequence:
+        position_mm = np.array(frame.PlanePositionSequence[0].ImagePositionPatient, float)
+        plane = planes[np.linalg.norm(positions_mm - position_mm, axis=1).argmin()]
+        source, derivation = reference(plane.path), pydicom.Dataset()
+        source.ReferencedFrameNumber, source.SpatialLocationsPreserved = plane.index + 1, "YES"
+        source.PurposeOfReferenceCodeSequence = [
+            hd.sr.CodedConcept.from_code(codes.cid7202.SourceImageForImageProcessingOperation)
+        ]
+        derivation.SourceImageSequence = [source]
+        derivation.DerivationCodeSequence = [hd.sr.CodedConcept.from_code(codes.DCM.Segmentation)]
+        frame.DerivationImageSequence = [derivation]
 
 
 def _description(number: int, lesion: Lesion) -> hd.seg.SegmentDescription:
