@@ -14,6 +14,7 @@ from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.reading import survey_case
 from RadReceptorLogic.imaging.reading.case_folder import Paths, listed, sort_case_files
 from RadReceptorLogic.imaging.reading.images import load_files, load_image
+from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
 from RadReceptorLogic.imaging.reading.masks import lesions_in
 from RadReceptorLogic.imaging.reading.volume_file import check_size
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
@@ -81,7 +82,8 @@ def mask_layers(mask: sitk.Image) -> list[sitk.Image]:
 
 def _given_lesions(mask: MaskLike, case: Case) -> tuple[Lesion, ...]:
     if isinstance(mask, sitk.Image):
-        lesions = lesions_in(mask_layers(mask), {key: mask.GetMetaData(key) for key in mask.GetMetaDataKeys()})
+        layers = placed_layers(mask_layers(mask), case)
+        lesions = lesions_in(layers, {key: mask.GetMetaData(key) for key in mask.GetMetaDataKeys()})
         if not lesions:
             raise InputError("The mask is empty: it has 0 voxels. Outline the lesion first.")
         return lesions

@@ -14,7 +14,7 @@ from RadReceptorLogic.cohort.store import Store, is_finished, save_case
 from RadReceptorLogic.cohort.table import CohortTable
 from RadReceptorLogic.errors import InputError, describe
 from RadReceptorLogic.features.engines import check_engine
-from RadReceptorLogic.features.protocol import ProtocolLike
+from RadReceptorLogic.features.protocol import ProtocolLike, load_protocol
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.jobs.batch_files import BatchFiles
@@ -66,8 +66,9 @@ def run_batch(
     Parameters
     ----------
     cohort
-        A folder with one folder a case, or a manifest with a row a case: a CSV or Excel file, whose paths start from
-        its folder, or a DataFrame, whose paths start from the working folder.
+        A folder with one folder a case, a data set laid out as MAMA-MIA, nnU-Net or BIDS prescribe, or a manifest
+        with a row a case: a CSV or Excel file, whose paths start from its folder, or a DataFrame, whose paths
+        start from the working folder.
     out
         The folder for features.csv, features.sources.json, problems.csv and, given further outlines, icc.csv.
     protocol
@@ -108,6 +109,9 @@ def run_batch(
     if jobs is not None and jobs < 1:
         raise InputError("The number of jobs must be at least 1. Leave it out to use all cores.")
     entries = list_cases(cohort, out, id_column)
+    if protocol:
+        settings = load_protocol(protocol).settings
+        entries = [entry.with_labels_of(settings) for entry in entries]
     groups = groups_for(entries, protocol, sequences, phases, chicago, clinical, list(map(load_model, models)))
     plan = BatchPlan(groups=groups, engine=engine, perturbations=perturbations)
     store = Store(Path(out), plan)

@@ -15,6 +15,8 @@ from RadReceptorLogic.features.settings import ExtractionSettings
 from RadReceptorLogic.features.source import Measurement
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.reading.lesion_files import with_label
+from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
 from RadReceptorLogic.imaging.reading.masks import lesions_in
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 from RadReceptorLogic.jobs.arguments import (
@@ -86,8 +88,8 @@ def extract_features(
     phase
         The frame of a 4D image or a series, from 0; -1 is the last. A case's default is the frame that `batch` uses.
     lesion
-        A label, or a segment's name or ID. The default is the mask's only lesion, or else the protocol's `label`,
-        which is 1 unless set. In a segmentation, that is the first segment.
+        A label, or a segment's name or ID. The default is the mask's only lesion, or else the one that
+        PyRadiomics would choose by the protocol's `label` and `label_channel`, which are 1 and 0 unless set.
 
     Returns
     -------
@@ -107,7 +109,7 @@ def extract_features(
     engine = choose_engine(engine, plan, settings)
     if isinstance(mask, sitk.Image) and not isinstance(lesion, str):
         subject = _subject(image, None, sequence, phase, with_lesions=False)
-        lesions = _labels(mask, settings.label_channel)
+        lesions = _labels(mask, settings.label_channel, subject.case)
     else:
         subject = _subject(image, mask, sequence, phase)
         lesions = subject.case.lesions
@@ -131,7 +133,7 @@ def extract_table(
     replace: bool = False,
     progress: Progress = silent,
 ) -> tuple[Case, list[Features]]:
-    """Write a row for each lesion of the mask, and return the case with the lesions' features.
+    """Write a row for each lesion of the mask, or for the protocol's `label`, and return the case and the features.
 
     A lesion that cannot be measured has empty cells and a note. If none can, nothing is written.
     """
@@ -139,8 +141,11 @@ def extract_table(
     require_free([out], replace, inputs=[image, mask, protocol])
     protocol, subject = load_protocol(protocol), _subject(image, mask, sequence, phase)
     case, measured = subject.case, []
-    for done, lesion in enumerate(case.lesions):
-        progress(done / len(case.lesions), f"Lesion {done + 1} of {len(case.lesions)}")
+    lesions, settings = case.lesions, protocol.settings
+    if settings.chooses_label:
+        lesions = with_label(lesions, settings.label, settings.label_channel)
+    for done, lesion in enumerate(lesions):
+        progress(done / len(lesions), f"Lesion {done + 1} of {len(lesions)}")
         found = measure_image(
             subject.frame, subject.outline(lesion), protocol, protocol.plan(), engine, subject.sequence
         )
@@ -182,9 +187,10 @@ def _subject(
     return _Subject(case, frames[phase or 0], sequence)
 
 
-def _labels(mask: sitk.Image, layer: int) -> tuple[Lesion, ...]:
+def _labels(mask: sitk.Image, layer: int, case: Case) -> tuple[Lesion, ...]:
     """Read a mask as PyRadiomics does: by the labels of one layer."""
-    layers = mask_layers(mask)
+    layers = placed_layers(mask_layers(mask), case)
+    layer = layer if len(layers) > 1 else 0
     if layer >= len(layers):
         raise InputError(
             f"The protocol's label_channel is {layer}, but the mask has {len(layers)} layers. Count from 0."
@@ -196,12 +202,14 @@ def _labels(mask: sitk.Image, layer: int) -> tuple[Lesion, ...]:
 
 
 def _by_protocol(lesions: tuple[Lesion, ...], settings: ExtractionSettings) -> Lesion:
-    if len(lesions) == 1 and "label" not in settings.model_fields_set:
-        return lesions[0]
-    has_labels = all(lesion.id.isdecimal() for lesion in lesions)
-    if not has_labels and (settings.label, settings.label_channel) == (1, 0):
-        return lesions[0]
-    return _named(lesions, settings.label)
+    if not settings.chooses_label:
+        # A case's own lesions may come from no mask, and a segmentation may have lost its first segment.
+        is_segmentation = not all(lesion.id.isdecimal() for lesion in lesions)
+        first = (lesion for lesion in lesions if lesion.label == 1 and not lesion.layer)
+        return next(first, None) or (lesions[0] if len(lesions) == 1 or is_segmentation else _named(lesions, 1))
+    if all(lesion.label is None for lesion in lesions):
+        return lesions[0] if settings.label == 1 else _named(lesions, settings.label)
+    return with_label(lesions, settings.label, settings.label_channel)[0]
 
 
 def _named(lesions: tuple[Lesion, ...], wanted: str | int) -> Lesion:
