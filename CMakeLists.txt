@@ -56,6 +56,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/cohort/__init__.py
     RadReceptorLogic/cohort/agreement_study.py
     RadReceptorLogic/cohort/entry.py
+    RadReceptorLogic/cohort/layouts.py
     RadReceptorLogic/cohort/manifest.py
     RadReceptorLogic/cohort/measuring.py
     RadReceptorLogic/cohort/plan.py
@@ -132,12 +133,14 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/reading/dicom/source.py
     RadReceptorLogic/imaging/reading/dicom/stack.py
     RadReceptorLogic/imaging/reading/dicom/study.py
+    RadReceptorLogic/imaging/reading/formats.py
     RadReceptorLogic/imaging/reading/frame_labels.py
     RadReceptorLogic/imaging/reading/images.py
     RadReceptorLogic/imaging/reading/lesion_files.py
+    RadReceptorLogic/imaging/reading/mask_geometry.py
     RadReceptorLogic/imaging/reading/masks.py
     RadReceptorLogic/imaging/reading/names.py
-    RadReceptorLogic/imaging/reading/nifti.py
+    RadReceptorLogic/imaging/reading/nibabel_file.py
     RadReceptorLogic/imaging/reading/opening.py
     RadReceptorLogic/imaging/reading/survey.py
     RadReceptorLogic/imaging/reading/text_headers.py

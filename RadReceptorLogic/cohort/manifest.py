@@ -20,19 +20,8 @@ from RadReceptorLogic.tables.text import TableLike
 ROLE = "the manifest"
 NO_ID = "The manifest has no column that names the patient. Call it 'patient', or name it with --id."
 ID_COLUMNS = (
-    "patient",
-    "patientid",
-    "id",
-    "case",
-    "caseid",
-    "subject",
-    "subjectid",
-    "participantid",
-    "pid",
-    "patientname",
-    "casename",
-    "subjectname",
-)
+    "patient", "patientid", "id", "case", "caseid", "subject", "subjectid", "participantid", "pid", "casename",
+)  # fmt: skip
 COLUMNS = {
     "folder": r"folder|study",
     "image": r"image",

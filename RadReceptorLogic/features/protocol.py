@@ -133,12 +133,11 @@ def _validated(document: Any, content: bytes = b"") -> Protocol:
         within = getattr(first.get("ctx", {}).get("error"), "within", ())
         line = _line_of(content, [*first["loc"], *within])
         raise InputError(
-            f"The protocol is wrong at {where}{line}: {cause.removeprefix('Value error, ')}. {_REMEDY}"
+            f"The protocol is wrong{line} at {where}: {cause.removeprefix('Value error, ')}. {_REMEDY}"
         ) from None
     if not protocol.feature_names():
-        line = _line_of(
-            content, ["imageType", "LoG"] if "LoG" in (document.get("imageType") or ()) else ["featureClass"]
-        )
+        has_log = "LoG" in (document.get("imageType") or ())
+        line = _line_of(content, ["imageType", "LoG"] if has_log else ["featureClass"])
         raise InputError(
             f"The protocol gives no feature{line}: LoG needs a sigma, and shape2D needs force2D. {_REMEDY}"
         )

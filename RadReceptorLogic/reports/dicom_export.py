@@ -110,6 +110,8 @@ def _segmentation(
         shared.PixelMeasuresSequence = measures
         shared.PlaneOrientationSequence = hd.PlaneOrientationSequence("PATIENT", layout.orientation)
         images[planes[0].path].SharedFunctionalGroupsSequence = [shared]
+    for header in images.values():
+        header.SliceThickness = thickness_mm
     seg = hd.seg.Segmentation(
         source_images=[images[plane.path] for plane in (planes[:1] if multi_frame else planes)],
         pixel_array=voxels,
@@ -132,12 +134,11 @@ def _cite_frames(seg: pydicom.Dataset, planes: Frame, images: dict[Path, pydicom
 
     def reference(path: Path) -> pydicom.Dataset:
         item = pydicom.Dataset()
-        item.ReferencedSOPClassUID, item.ReferencedSOPInstanceUID = (
-            images[path].SOPClassUID,
-            images[path].SOPInstanceUID,
-        )
+        item.ReferencedSOPClassUID = images[path].SOPClassUID
+        item.ReferencedSOPInstanceUID = images[path].SOPInstanceUID
         return item
 
+    purpose = hd.sr.CodedConcept.from_code(codes.cid7202.SourceImageForImageProcessingOperation)
     paths = dict.fromkeys(plane.path for plane in planes)
     seg.SourceImageSequence = list(map(reference, paths))
     seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence = list(map(reference, paths))
@@ -147,9 +148,7 @@ def _cite_frames(seg: pydicom.Dataset, planes: Frame, images: dict[Path, pydicom
         plane = planes[np.linalg.norm(positions_mm - position_mm, axis=1).argmin()]
         source, derivation = reference(plane.path), pydicom.Dataset()
         source.ReferencedFrameNumber, source.SpatialLocationsPreserved = plane.index + 1, "YES"
-        source.PurposeOfReferenceCodeSequence = [
-            hd.sr.CodedConcept.from_code(codes.cid7202.SourceImageForImageProcessingOperation)
-        ]
+        source.PurposeOfReferenceCodeSequence = [purpose]
         derivation.SourceImageSequence = [source]
         derivation.DerivationCodeSequence = [hd.sr.CodedConcept.from_code(codes.DCM.Segmentation)]
         frame.DerivationImageSequence = [derivation]

@@ -136,3 +136,25 @@ def test_a_damaged_file_loads_or_gets_a_clear_error(tmp_path_factory, start, rem
     content, path = resource("Protocols", "ki67.yaml").read_bytes(), tmp_path_factory.getbasetemp() / "damaged.yaml"
     path.write_bytes(content[:start] + inserted + content[start + removed :])
     assert loads_or_is_refused(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "setting:\n  binWidth: 25\n  interpolator: ‘sitkBSpline’\n",
+        "setting:\r\n  binWidth: 25\r\n  binwidth: 5\r\n",
+        "setting:\n  # Bins\n  binWidth: 2,5\n",
+        "featureClass:\n  glcm:\n  gclm:\n",
+        "featureClass:\n  glcm:\n    - Contrats\n    - Idn\n",
+        "imageType:\n  LoG:\n    sigma: [1, -2]\n",
+        "imageType:\n  Original: {}\n  Wavlet: {}\n",
+        "# LoG alone\nimageType:\n  LoG: {}\nfeatureClass:\n  glcm:\n",
+        "setting:\n  binWidth: 25\n  distances: [1, 2\n  force2D: true\nimageType:\n",
+        '{"setting":\n {"binWidth": 25,\n  "normalize": "maybe"}}',
+    ],
+)
+def test_an_error_names_its_line(tmp_path, text, encoding):
+    (tmp_path / "p.yaml").write_bytes(text.encode(encoding))
+    with pytest.raises(InputError, match=r"line 3\b"):
+        load_protocol(tmp_path / "p.yaml")

@@ -7,10 +7,10 @@ from matplotlib.path import Path
 from pydicom.sr.codedict import codes
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.geometry import place
+from RadReceptorLogic.imaging.geometry import outline_points_mm, place
 from RadReceptorLogic.imaging.reading import open_case, read_image, read_lesions
-from support.ball import ball
-from support.dicom_study import voxels_of, write_rtstruct, write_series
+from support.ball import ball, ball_voxels
+from support.dicom_study import AXIAL, item, voxels_of, write_rtstruct, write_series
 
 
 def on(image, lesion):
@@ -91,3 +91,75 @@ def test_each_kind_of_segmentation_gives_the_voxels_that_were_written(tmp_path, 
     hd.seg.Segmentation(images, labels, kind, segments, hd.UID(), 2, hd.UID(), 1, *"abcd").save_as(tmp_path / "seg")
     case = open_case(t2=tmp_path / "t2", mask=tmp_path / "seg")
     np.testing.assert_array_equal([on(case.frame("T2WI"), one) for one in case.lesions], [labels == 1, labels == 2])
+
+
+def test_contours_through_voxel_centres_keep_their_border_around_holes_too(tmp_path):
+    diamond = np.array([[20, 16, 4], [24, 20, 4], [20, 24, 4], [16, 20, 4]])
+    dot, line = np.array([[28, 3, 4]]), np.array([[26, 6, 4], [29, 9, 4]])
+    (lesion,) = read_lesions(
+        write_rtstruct(tmp_path / "rs", [square(2, 11, 4), square(4, 7, 4), diamond, dot, line]), ball()[0]
+    )
+    row, column = np.indices((32, 32))
+    expected = abs(row - 20) + abs(column - 20) <= 4
+    expected[2:12, 2:12], expected[5:7, 5:7], expected[[3, 6, 7, 8, 9], [28, 26, 27, 28, 29]] = True, False, True
+    np.testing.assert_array_equal(on(ball()[0], lesion)[2], expected)
+
+
+def test_a_real_segmentation_that_misstates_its_spacing_lies_on_its_image_s_slices(data):
+    folder = data / "images/duke-153"
+    path = folder / "seg_fgt_fat_not_tumour.dcm"
+    seg, case = pydicom.dcmread(path), open_case(t2=folder / "dce0.nii.gz", mask=path)
+    for lesions in (case.lesions, read_lesions(path)):
+        expected = {lesion.id: set() for lesion in lesions}
+        for frame, pixels in zip(seg.PerFrameFunctionalGroupsSequence, seg.pixel_array, strict=True):
+            corner = case.frame("T2WI").TransformPhysicalPointToIndex(
+                frame.PlanePositionSequence[0].ImagePositionPatient
+            )
+            number = frame.SegmentIdentificationSequence[0].ReferencedSegmentNumber
+            expected[str(number)] |= {(corner[0] + i, corner[1] + j, corner[2]) for j, i in np.argwhere(pixels)}
+        for lesion in lesions:
+            found = {case.frame("T2WI").TransformPhysicalPointToIndex(one) for one in outline_points_mm(lesion.outline)}
+            assert found == expected[lesion.id]
+            assert lesion.outline.GetSpacing()[2] == pytest.approx(1.1, abs=1e-3)
+    assert case.lesions[0].making.stated_type == "MANUAL"
+
+
+def read_fractions(folder, planes, positions, label="Tumour", **measures):
+    """Write a SEG with no more than the reader needs, and read it onto the ball's image."""
+    shared = item(
+        PlaneOrientationSequence=[item(ImageOrientationPatient=AXIAL)],
+        PixelMeasuresSequence=[item(PixelSpacing=[1, 1], SliceThickness=2, **measures)],
+    )
+    seg = item(
+        SOPClassUID=pydicom.uid.SegmentationStorage,
+        Modality="SEG",
+        SegmentationType="FRACTIONAL",
+        MaximumFractionalValue=255,
+        SegmentSequence=[item(SegmentNumber=1, SegmentLabel=label)],
+        SharedFunctionalGroupsSequence=[shared],
+        PerFrameFunctionalGroupsSequence=[
+            item(PlanePositionSequence=[item(ImagePositionPatient=list(one))]) for one in positions
+        ],
+    )
+    seg.set_pixel_data(np.array(planes, np.uint8), "MONOCHROME2", 8)
+    seg.save_as(folder / "seg.dcm", enforce_file_format=True)
+    (folder / "LICENSE").write_text("CC BY")
+    return on(ball()[0], *read_lesions(folder, ball()[0]))
+
+
+@pytest.mark.parametrize("measures", [{}, {"SpacingBetweenSlices": 4}, {"SpacingBetweenSlices": -2}])
+@pytest.mark.parametrize("value", [1, 255])
+def test_frames_lie_at_their_own_positions_in_any_order(tmp_path, value, measures):
+    corners = [(9, 3, 7), (0, 0, 3), (5, 20, 5), (9, 20, 5)]
+    found = read_fractions(tmp_path, np.full((4, 4, 4), value), [(i, j, 2 * k) for i, j, k in corners], **measures)
+    expected = np.zeros_like(found)
+    for i, j, k in corners:
+        expected[k, j : j + 4, i : i + 4] = True
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("label", ["VOLSER Analysis Mask", "Breast"])
+def test_in_an_analysis_mask_zero_is_tumour_but_only_in_its_frames(tmp_path, label):
+    bits = np.select([ball_voxels(), ball_voxels(7), ball_voxels(11)], [0, 2, 1], 49)
+    found = read_fractions(tmp_path, bits[2:], [(0, 0, 2 * k) for k in range(2, 16)], label)
+    np.testing.assert_array_equal(found, ball_voxels())

@@ -1,3 +1,4 @@
+import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -102,3 +103,30 @@ def test_an_empty_segment_stays_as_a_lesion_of_no_voxels(tmp_path):
     assert voxel_counts(lesions_of(2 * LEFT, tmp_path, header)) == [0, 455]
     with pytest.raises(InputError, match="damaged header"):
         lesions_of(LEFT, tmp_path, header | {"Segment1_Layer": "3"})
+
+
+@pytest.mark.parametrize("stored", [np.uint8, np.int16])
+def test_labels_that_nibabel_stored_with_a_slope_are_whole_again(tmp_path, stored):
+    labels = nibabel.Nifti1Image((1.0 * LEFT + 2 * RIGHT).T, np.eye(4), dtype=stored)
+    nibabel.save(labels, tmp_path / "mask.nii")
+    assert not np.isin(nibabel.load(tmp_path / "mask.nii").get_fdata(), [0, 1, 2]).all()
+    lesions = read_lesions(tmp_path / "mask.nii")
+    assert ([one.label for one in lesions], voxel_counts(lesions)) == ([1, 2], [455, 455])
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside"), [(0, 255), (0, 0.5), (0, 1 / 255), (0, -1), (1, 2), (2, 1), (-1, 1), (-1024, 1), (np.nan, 1)]
+)
+def test_a_mask_of_any_two_values_gives_the_enclosed_one(tmp_path, outside, inside):
+    assert voxel_counts(lesions_of(np.where(LEFT, inside, outside).astype(np.float32), tmp_path)) == [455]
+
+
+def test_zeros_within_ones_are_in_doubt_but_a_filled_box_is_not(tmp_path):
+    with pytest.raises(InputError, match="encloses the zeros"):
+        lesions_of(~LEFT, tmp_path)
+    assert voxel_counts(lesions_of(np.ones((3, 4, 5), bool), tmp_path)) == [60]
+
+
+def test_an_analysis_mask_saved_as_a_label_map_gives_its_zeros(tmp_path):
+    (lesion,) = lesions_of(np.select([LEFT, RIGHT, ball_voxels(14)], [0, 2, 1], 49).astype(np.uint8), tmp_path)
+    assert (lesion.name, voxel_counts([lesion])) == ("Functional tumour volume", [455])

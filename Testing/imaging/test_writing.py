@@ -7,9 +7,11 @@ import SimpleITK as sitk
 from RadReceptorLogic import InputError, open_case
 from RadReceptorLogic.errors import OutputExists
 from RadReceptorLogic.imaging import writing as images
-from RadReceptorLogic.imaging.case import Lesion
+from RadReceptorLogic.imaging.case import Lesion, Making
 from RadReceptorLogic.imaging.geometry import cropped_outline, place
 from RadReceptorLogic.imaging.phantom import breast_phantom, write_case
+from RadReceptorLogic.imaging.reading import read_lesions, survey_case
+from RadReceptorLogic.imaging.reading.case_folder import files_behind
 from RadReceptorLogic.outputs import writing
 from support.ball import ball
 from support.folders import contents
@@ -86,3 +88,22 @@ def test_an_image_that_the_library_cuts_short_in_silence_is_noticed(tmp_path, mo
     with pytest.raises(InputError, match="could not be written whole"):
         write_image(ball()[0], tmp_path / name)
     assert contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize("name", ["m.seg.nrrd", "dwi_mask.seg.nrrd"])
+def test_each_sequences_own_outlines_come_with_the_main_file_alone(case, tmp_path, name):
+    write_case(replace(case, lesions=()), tmp_path)
+    write_lesions(case.lesions, case.frame("DCE"), tmp_path / name)
+    expected = measured_voxels(case)
+    assert measured_voxels(open_case(tmp_path)) == expected
+    assert measured_voxels(open_case(tmp_path, mask=tmp_path / name)) == expected
+    assert measured_voxels(survey_case(files=[tmp_path / name], onto=replace(case, lesions=())).case) == expected
+    assert len(set(files_behind(tmp_path / name)) & set(tmp_path.glob("*.seg.nrrd"))) == 3
+
+
+@pytest.mark.parametrize(
+    "making", [Making(), Making("click", 0.125), Making("hand"), Making("loaded", 0, "AUTOMATIC", "nnU-Net: 3D|ğ")]
+)
+def test_a_saved_segmentation_keeps_how_each_outline_was_made(tmp_path, making):
+    write_lesions([Lesion("a", "Mass", ball()[1], making=making)], ball()[0], tmp_path / "m.seg.nrrd")
+    assert read_lesions(tmp_path / "m.seg.nrrd")[0].making == making

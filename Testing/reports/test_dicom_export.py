@@ -1,3 +1,4 @@
+import tarfile
 from dataclasses import replace
 
 import highdicom as hd
@@ -8,9 +9,10 @@ import SimpleITK as sitk
 from pydicom.sr.codedict import codes
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Case, Lesion, Series
+from RadReceptorLogic.imaging.case import Case, Lesion, Making, Series
 from RadReceptorLogic.imaging.geometry import cropped_outline
-from RadReceptorLogic.imaging.reading import open_case, read_lesions
+from RadReceptorLogic.imaging.reading import dicom, open_case, read_lesions
+from RadReceptorLogic.imaging.reading.dicom.loading import load_frame
 from RadReceptorLogic.imaging.regridding import same_grid
 from RadReceptorLogic.jobs.prediction import predict_case
 from RadReceptorLogic.outputs import writing
@@ -137,3 +139,57 @@ def test_a_segmentation_that_states_no_spacing_keeps_the_gap_between_its_parts(t
     seg.save_as(seg_path)
     (read,) = read_lesions(seg_path)
     assert (sitk.Hash(read.outline), read.outline.GetSpacing()) == (sitk.Hash(case.lesions[0].outline), (1, 1.5, 2))
+
+
+@pytest.fixture(scope="module")
+def vendors(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("vendors")
+    with tarfile.open(data / "images/vendors/series.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "sequence"),
+    [("siemens-xa10-enhanced", "DCE"), ("siemens-xa30-dwi", "T2WI"), ("philips-enhanced-fieldmap", "T2WI"),
+     ("compressed-j2k", "T2WI")],
+)  # fmt: skip
+def test_each_frame_exported_from_a_real_source_cites_the_measured_frame(vendors, tmp_path, name, sequence):
+    files = sorted(path for path in (vendors / name).rglob("*") if path.is_file())
+    found = dicom.scan_files(files, "the study").series[0]
+    frames = tuple(load_frame(stack, found) for stack in found.stacks)
+    inside = np.zeros(found.size[::-1], bool)
+    inside[1:3, 30:36, 28:33] = True
+    case = Case({sequence: Series(frames)}, (Lesion("1", "Mass", cropped_outline(inside, frames[0])),))
+    seg_path, _ = export(case, predict_case(case, stability=False), tmp_path, files)
+    assert same_grid(read_lesions(seg_path)[0].outline, case.lesions[0].outline)
+
+    sources = {one.SOPInstanceUID: one for one in map(pydicom.dcmread, filter(pydicom.misc.is_dicom, files))}
+    measured = frames[sequence == "DCE"]
+    for frame in hd.seg.segread(seg_path).PerFrameFunctionalGroupsSequence:
+        (cited,) = frame.DerivationImageSequence[0].SourceImageSequence
+        pixels = sources[cited.ReferencedSOPInstanceUID].pixel_array
+        pixels = pixels[cited.ReferencedFrameNumber - 1] if pixels.ndim == 3 else pixels
+        k = measured.TransformPhysicalPointToIndex(frame.PlanePositionSequence[0].ImagePositionPatient)[2]
+        assert np.corrcoef(pixels.ravel(), sitk.GetArrayFromImage(measured)[k].ravel())[0, 1] > 1 - 1e-9
+
+
+@pytest.mark.parametrize(
+    ("making", "kind", "algorithm"),
+    [
+        (Making("click"), "SEMIAUTOMATIC", "RadReceptor click"),
+        (Making("box", 0.2), "SEMIAUTOMATIC", "RadReceptor box"),
+        (Making("hand"), "MANUAL", ""),
+        (Making(), "SEMIAUTOMATIC", "Imported, method not recorded"),
+        (Making(stated_type="MANUAL"), "MANUAL", ""),
+        (Making(stated_type="AUTOMATIC", stated_algorithm="nnU-Net"), "AUTOMATIC", "nnU-Net"),
+        (Making("loaded", 0.1, "AUTOMATIC", "nnU-Net"), "SEMIAUTOMATIC", "nnU-Net"),
+    ],
+)
+def test_a_segment_says_how_it_was_made(tmp_path, making, kind, algorithm):
+    case = small_case(tmp_path)
+    case = replace(case, lesions=(replace(case.lesions[0], making=making),))
+    seg_path, _ = export(case, predict_case(case, stability=False), tmp_path / "out")
+    (segment,) = pydicom.dcmread(seg_path).SegmentSequence
+    assert (segment.SegmentAlgorithmType, segment.get("SegmentAlgorithmName", "")) == (kind, algorithm)
+    assert read_lesions(seg_path)[0].making == Making(stated_type=kind, stated_algorithm=algorithm)

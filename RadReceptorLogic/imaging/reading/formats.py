@@ -56,5 +56,7 @@ def once_each(paths: Sequence[Path]) -> list[Path]:
 
 
 def _beside(path: Path, suffix: str, other: str) -> Path:
-    stem, ending = path.name[: -len(suffix)], path.name[-len(suffix) :]
-    return path.with_name(stem + (other.upper() if ending[1].isupper() else other))
+    """Name the other file of a pair, in the letter case in which it exists. AFNI writes .BRIK.gz."""
+    spellings = (other, other.upper(), other.upper().replace(".GZ", ".gz"))
+    files = [path.with_name(path.name[: -len(suffix)] + spelling) for spelling in spellings]
+    return next(filter(Path.is_file, files), files[0])

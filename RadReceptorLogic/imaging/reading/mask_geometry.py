@@ -138,8 +138,8 @@ def _check_size_and_place(mask: _Grid, image: _Grid) -> None:
 
 def _check_readings(mask: _Grid, image: _Grid) -> None:
     """Refuse a header that was lost, and two readings that would measure different voxels."""
-    mappings = [np.linalg.inv(image.forms[index]) @ mask.forms[index] for index in (0, -1)]
-    if drift_voxels(*mappings, mask.shape) >= SAME_VOXEL:
+    first, second = (np.linalg.inv(image.forms[index]) @ mask.forms[index] for index in (0, -1))
+    if drift_voxels(first, second, mask.shape) >= SAME_VOXEL:
         remedy = "Save the file that has two places again with the right one alone, as Slicer does with what it shows."
         raise _refusal("A header can be read in two ways", mask, image, remedy)
     has_lost_header = any(

@@ -38,9 +38,10 @@ def making_in(text: str) -> Making:
     """Read what `making_text` wrote. Any other text gives an outline that was simply loaded."""
     fields: dict[str, Any] = {name: value for name, value in parse_qsl(text) if name in asdict(Making())}
     try:
-        making = Making(**fields | {"edited_share": float(fields.get("edited_share", 0))})
+        fields["edited_share"] = float(fields.get("edited_share", 0))
     except ValueError:
         return Making()
+    making = Making(**fields)
     is_known = making.method in get_args(get_type_hints(Making)["method"]) and 0 <= making.edited_share <= 1
     return making if is_known else Making()
 

@@ -30,11 +30,12 @@ class NibabelFile:
 
     def __init__(self, path: Path) -> None:
         with warnings.catch_warnings(action="ignore"):
-            self._image: Any = nibabel.load(path, mmap=False)
-        shape = self._image.shape
+            image: Any = nibabel.load(path, mmap=False)
+        self._image = image
+        shape = image.shape
         self._frames_first = isinstance(self._image, nibabel.Minc1Image) and len(shape) > 3
         self.shape: tuple[int, ...] = tuple(map(int, (*shape[1:], shape[0]) if self._frames_first else shape))
-        self.stored: np.dtype = self._image.get_data_dtype()
+        self.stored: np.dtype = image.get_data_dtype()
 
     def placements(self) -> list[np.ndarray]:
         """List the matrices from (k, j, i, 1) to LPS that the header states, with nibabel's choice first."""
@@ -71,7 +72,8 @@ class NibabelFile:
         if isinstance(self._image, nibabel.Nifti1Image):  # Some writers leave the offset at 0.
             start = max(start, self._image.header.single_vox_offset)
         frames = []
-        with igzip.open(name) if name.lower().endswith(".gz") else ImageOpener(name) as stream:
+        stream: Any = igzip.open(name) if name.lower().endswith(".gz") else ImageOpener(name)
+        with stream:
             for index in range(count):
                 offset = start + index * math.prod(size) * self.stored.itemsize
                 voxels = array_from_file(size, self.stored, stream, offset, mmap=False).T

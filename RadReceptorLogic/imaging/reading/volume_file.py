@@ -302,6 +302,8 @@ def _check_grey_values(is_colour: bool, is_complex: bool, role: str) -> None:
 
 
 def _check_voxel_files(path: Path, role: str) -> None:
+    if volume_suffix(path) == ".gipl.gz" and not path.name.endswith(".gipl.gz"):
+        raise InputError(f"ITK unpacks GIPL only under a lower-case ending. End the name of {role} with .gipl.gz.")
     lacks_half = volume_suffix(path) in HEADER_OF.values() and not other_halves(path)
     if path.is_file() and (lacks_half or not all(map(os.path.isfile, data_files(path)))):
         raise InputError(
@@ -316,7 +318,9 @@ def _unopened(path: Path, role: str) -> InputError:
         return InputError(f"{sentence_case(role)} is a folder with a file's name. Give the file within it.")
     path.open("rb").close()  # Missing rights are reported as such.
     if is_stray(path):
-        return InputError(f"{sentence_case(role)} holds no voxels, but a mesh or other data. Save it as a volume.")
+        return InputError(
+            f"{sentence_case(role)} holds no voxels, but a mesh or other data, or is cut short. Save it as a volume."
+        )
     return _unreadable(role)
 
 
