@@ -126,7 +126,10 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/reading/dicom/__init__.py
     RadReceptorLogic/imaging/reading/dicom/choice.py
     RadReceptorLogic/imaging/reading/dicom/contours.py
+    RadReceptorLogic/imaging/reading/dicom/dynamic.py
+    RadReceptorLogic/imaging/reading/dicom/files.py
     RadReceptorLogic/imaging/reading/dicom/found.py
+    RadReceptorLogic/imaging/reading/dicom/kinds.py
     RadReceptorLogic/imaging/reading/dicom/loading.py
     RadReceptorLogic/imaging/reading/dicom/masks.py
     RadReceptorLogic/imaging/reading/dicom/planes.py
@@ -142,6 +145,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/reading/names.py
     RadReceptorLogic/imaging/reading/nibabel_file.py
     RadReceptorLogic/imaging/reading/opening.py
+    RadReceptorLogic/imaging/reading/study_files.py
     RadReceptorLogic/imaging/reading/survey.py
     RadReceptorLogic/imaging/reading/text_headers.py
     RadReceptorLogic/imaging/reading/volume_file.py

@@ -64,16 +64,30 @@ def _sequence_option(kind: SequenceKind) -> Callable[[Any], Any]:
 
 # Paths are plain text here: click's own checks would quote them, and they may hold a patient's name.
 _OPTIONS = (
-    click.option("--study", metavar="FOLDER", help="A DICOM study, or a folder of files named by their sequence."),
+    click.option(
+        "--study", metavar="FOLDER", help="A DICOM study or a folder of files named by their sequence, zipped or not."
+    ),
     _several("--series", "SEQUENCE=N", "Correct the guess in a DICOM study: T2WI=3 DCE=5,6,7 ADC=", callback=_series),
     *(_sequence_option(SEQUENCES[name]) for name in by_rank()),
     _several("--mask", "FILE", "The lesions: a label map, .seg.nrrd, DICOM SEG or RTSTRUCT."),
     _several("--node", "LESION", "The labels or names of the lesions that are lymph nodes, or 'all'."),
     _several("--times", "SECONDS", "Each DCE phase's time after injection, from 0.", callback=_numbers),
     _several("--b-values", "B", "The b-value of each DWI image, in s/mm2.", callback=_numbers),
+    click.option(
+        "--accept-phases", is_flag=True, help="Use the DCE phases even if their names or voxels speak against them."
+    ),
     click.option("--case-id", metavar="ID", help="The ID that results carry, in place of DICOM's or the folder's."),
 )
-_KEYWORDS = (*(kind.option for kind in SEQUENCES.values()), "series", "mask", "node", "times", "b_values", "case_id")
+_KEYWORDS = (
+    *(kind.option for kind in SEQUENCES.values()),
+    "series",
+    "mask",
+    "node",
+    "times",
+    "b_values",
+    "case_id",
+    "accept_phases",
+)
 
 
 def _answers(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, float]:

@@ -18,12 +18,16 @@ SAMPLES, CLOSER_SAMPLES = 30_000, 1_000_000
 """So many voxels are looked at, and the larger number before a run is said to lack enhancement."""
 FEWEST_GREY_LEVELS = 20
 """An image with fewer is a drawing, in which equal phases mean nothing."""
+SHARED_ANATOMY = 0.3
+"""Equally bright phases that correlate less than this hold noise alone, which tells nothing about contrast."""
 TAIL_SHARES = (0.02, 0.002, 0.0001)
 RISE_OVER_FALL = 1.7
 CLEAR_NET_RISE = 0.5
 """This is the mean of the largest 2% of rises less that of the falls, in units of the tissue's signal."""
 DARKENED_SHARE = 0.3
 """A phase is too dark if this share of the brighter tissue has lost half of its signal."""
+UNENHANCED_SHARE = 0.15
+"""A phase with less than this share of another's net rise shows no contrast."""
 ARRIVAL_S = 45
 """Until then, the contrast may not have reached the breast."""
 MOST_PHASES_COMPARED = 12
@@ -36,9 +40,29 @@ def phase_problem(dce: Series) -> str | None:
     signal = _sampled(dce.frames, SAMPLES)
     if signal.shape[1] == 0:
         return "The DCE phases do not cover the same place. Choose the phases of one dynamic run."
-    is_drawing = len(np.unique(signal[0])) < FEWEST_GREY_LEVELS
-    problem = None if is_drawing else _copy(dce, signal) or _difference(signal)
-    return problem or _darkening(_in_tissue(signal)) or (None if is_drawing else _lack_of_contrast(dce, signal))
+    if len(np.unique(signal[0])) < FEWEST_GREY_LEVELS:
+        return _darkening(_in_tissue(signal))
+    if problem := _copy(dce, signal) or _difference(signal):
+        return problem
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shows_anatomy = any(np.corrcoef(signal[0], later)[0, 1] > SHARED_ANATOMY for later in signal[1:])
+    is_noise = not shows_anatomy and np.ptp(signal.mean(axis=1)) < signal[0].std() / 2
+    return None if is_noise else _darkening(_in_tissue(signal)) or _lack_of_contrast(dce, signal)
+
+
+def last_unenhanced(starts: Sequence[sitk.Image], late: sitk.Image) -> int | None:
+    """Find the last early frame before contrast, given a late one, or None if the voxels do not tell."""
+    signal = _sampled([*starts, late], SAMPLES)
+    if len(np.unique(signal[0])) < FEWEST_GREY_LEVELS:
+        return None
+    tissue = _in_tissue(signal)
+    *net_rises, late_rise = _net_rises(tissue)
+    # Between two phases after contrast the net rise can come near CLEAR_NET_RISE, so a lone frame must show more.
+    if late_rise < (1 if net_rises else 2) * CLEAR_NET_RISE * np.abs(tissue[0]).mean():
+        return None
+    return next(
+        (index for index, rise in enumerate(net_rises) if abs(rise) >= UNENHANCED_SHARE * late_rise), len(net_rises)
+    )
 
 
 def _sampled(frames: Sequence[sitk.Image], count: int) -> np.ndarray:
@@ -73,7 +97,7 @@ def _copy(dce: Series, signal: np.ndarray) -> str | None:
         if early and dce.series_uids and dce.series_uids[early] == dce.series_uids[late]:
             continue
         voxels = [sitk.GetArrayViewFromImage(dce.frames[phase]) for phase in (early, late)]
-        if voxels[0].shape != voxels[1].shape or np.array_equal(*voxels, equal_nan=True):
+        if voxels[0].shape != voxels[1].shape or np.array_equal(voxels[0], voxels[1], equal_nan=True):
             return f"DCE phase {late} is a copy of phase {early}, counting from 0. Use each phase once."
     return None
 
@@ -128,10 +152,10 @@ def _lack_of_contrast(dce: Series, signal: np.ndarray) -> str | None:
             "No DCE phase is enhanced against the first, so the first is probably not the pre-contrast phase. "
             "Add that phase at the start."
         )
-    net_rises = [rise - fall for rise, fall in (_tails(later - tissue[0])[0] for later in tissue[1:])]
+    net_rises = _net_rises(tissue)
     for phase, (is_enhanced, net_rise) in enumerate(zip(enhanced, net_rises, strict=True), 1):
         is_due = not dce.times_s or dce.times_s[phase] > ARRIVAL_S
-        if is_due and not is_enhanced and net_rise < 0.15 * max(net_rises):
+        if is_due and not is_enhanced and net_rise < UNENHANCED_SHARE * max(net_rises):
             return (
                 f"DCE phase {phase}, counting from 0, shows no contrast, though others do. "
                 "Use one pre-contrast phase only, at the start."
@@ -147,6 +171,11 @@ def _enhanced(tissue: np.ndarray) -> list[bool]:
         bool(one[0, 0] - one[0, 1] > CLEAR_NET_RISE * level or (one[:, 0] > RISE_OVER_FALL * one[:, 1]).any())
         for one in tails
     ]
+
+
+def _net_rises(tissue: np.ndarray) -> list[float]:
+    """Measure, for each phase after the first, how far its largest rises exceed its largest falls."""
+    return [rise - fall for rise, fall in (_tails(later - tissue[0])[0] for later in tissue[1:])]
 
 
 def _tails(change: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ from RadReceptorLogic.imaging.regridding import on_grid_of
 from RadReceptorLogic.imaging.sequences import SequenceName
 
 MAX_TIME_S = 7200
+SHORTEST_RUN_S = 20
+"""Contrast takes about this long to reach the breast, so times that end sooner cannot be seconds."""
 MAX_B_VALUE = 20_000
 
 
@@ -49,6 +51,11 @@ def checked_times_s(times_s: Sequence[float], phases: int) -> tuple[float, ...]:
         )
     if phases > 1 and times_s[1] <= 0:
         raise InputError("More than one DCE phase lies before the injection. Give one pre-contrast phase only.")
+    if phases > 1 and times_s[-1] <= SHORTEST_RUN_S:
+        raise InputError(
+            f"The DCE times {_listed(times_s)} end before contrast could reach the breast, so they look like minutes. "
+            f"Give them in seconds, such as {_listed([60 * time for time in times_s])}."
+        )
     return (0.0, *map(float, times_s[1:]))
 
 

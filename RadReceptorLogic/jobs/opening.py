@@ -9,6 +9,7 @@ from RadReceptorLogic.imaging.case import Case, Series
 from RadReceptorLogic.imaging.phase_check import phase_problem
 from RadReceptorLogic.imaging.reading import open_case, survey_case
 from RadReceptorLogic.imaging.reading.case_folder import listed, sort_case_files
+from RadReceptorLogic.imaging.reading.study_files import is_zip
 from RadReceptorLogic.imaging.reading.survey import Doubt, ListedSeries, SeriesListing, Survey
 from RadReceptorLogic.imaging.reading.volume_file import no_images
 from RadReceptorLogic.imaging.sequences import SequenceName
@@ -38,16 +39,21 @@ def demo_case() -> Case:
 
 
 def list_series(study: PathLike | Sequence[PathLike], progress: Progress = silent) -> SeriesListing:
-    """List the series in a DICOM study's folder, or in a list of its files, from their headers alone."""
+    """List the series in a DICOM study's folder, or in a list of its files, and say how they would be used."""
     from RadReceptorLogic.imaging.reading import dicom
 
     found = dicom.scan_study(listed(study), progress=progress)
     if not found.series:
         raise no_images("the study")
-    dce = dicom.choose_series(found.series).get("DCE")
-    series = tuple(one.listed(one.guess) for one in found.series)
-    times_s = dicom.phase_times_s(dce) if dce else None
-    return SeriesListing(series, tuple(times_s) if times_s else None, len(found.masks))
+    dce = found.guess.series.get("DCE")
+    times = dicom.phase_times(dce) if dce else None
+    return SeriesListing(
+        tuple(one.listed(one.guess) for one in found.series),
+        times.times_s if times else None,
+        len(found.masks),
+        times.note if times else "",
+        tuple(found.guess.doubts),
+    )
 
 
 def phase_doubts(dce: Series) -> tuple[Doubt, ...]:
@@ -66,7 +72,11 @@ def selected_sequences(files: Sequence[PathLike]) -> list[SequenceName | None]:
     from RadReceptorLogic.imaging.reading import dicom
 
     found = sort_case_files(listed(files))
-    is_unclear = found.unnamed or (found.others and dicom.scan_study(found.others).series)
+    is_unclear = (
+        found.unnamed
+        or any(map(is_zip, found.others))
+        or (found.others and dicom.scan_files(found.others, "the selection").series)
+    )
     return [*found.images, None] if is_unclear else [*found.images]
 
 

@@ -46,7 +46,8 @@ def study(tmp_path):
 def test_the_real_study_gives_its_nifti_files_voxels_and_its_times(data, tmp_path):
     folder = data / "images/ucsf-br-06"
     case, nifti = open_case(real_study(data, tmp_path)), read_series(sorted(folder.glob("dce*")), "DCE")
-    assert (list(case.series), case.series["DCE"].times_s) == (["DCE"], (0, 407, 761))
+    assert (list(case.series), case.series["DCE"].times_s) == (["DCE"], (0, 177, 531)), "as the trial states"
+    assert "injection's time is not recorded" in case.series["DCE"].times_note
     assert_frames(case.series["DCE"], [sitk.GetArrayFromImage(frame) for frame in nifti.frames])
     assert same_grid(case.frame("DCE", 2), nifti.frames[2])
     assert case.lesions == (), "its SEG marks breast tissue, which is no lesion"
@@ -71,37 +72,44 @@ def test_a_study_s_four_sequences_are_found_among_the_rest(study):
     case = open_case(study)
     assert_frames(case.series["DCE"], PHASES)
     assert_frames(case.series["DWI"], [voxels_of(6), voxels_of(5)])
-    assert (case.series["DCE"].times_s, case.series["DWI"].b_values) == ((0, 120, 240), (0, 800))
+    assert (case.series["DCE"].times_s, case.series["DWI"].b_values) == ((0, 60, 180), (0, 800))
 
 
 def test_the_guess_can_be_corrected(study):
     case = open_case(study, series={"T2WI": [3], "DCE": [7, 9], "DWI": [], "ADC": []})
     assert list(case.series) == ["T2WI", "DCE"]
     assert_frames(case.series["T2WI"], [voxels_of(4)])
-    assert case.series["DCE"].times_s == (0, 240)
+    assert case.series["DCE"].times_s == (0, 120)
     with pytest.raises(InputError, match="numbered 1 to 10"):
         choose_series(scan_study([study]).series, {"T2WI": [11]})
 
 
-def test_a_sequence_is_read_from_the_study_or_from_a_folder_for_each_phase(study):
+def test_a_sequence_is_read_from_the_study_or_from_a_folder_for_each_phase_in_time_order(study):
     assert_frames(read_series(study, "DCE"), PHASES)
-    assert_frames(read_series([study / "-9", study / "-7"], "DCE"), [PHASES[2], PHASES[0]])
+    assert_frames(read_series([study / "-9", study / "-7"], "DCE"), [PHASES[0], PHASES[2]])
 
 
 def test_the_command_line_shows_the_guess_and_no_name(cli, study):
     listing = cli("series", study).output
     assert "  2  T2WI  t2_tirm_tra" in listing
-    assert "DCE times: 0, 120, 240 s." in listing
+    assert "DCE times: 0, 60, 180 s. The injection" in listing
     assert "Müller" not in listing
 
 
 @pytest.mark.parametrize(
     ("each_frame", "times_s"),
     [
-        ({"AcquisitionTime": ["100000", "100130.5", "100300"]}, (0, 90.5, 180)),
-        ({"AcquisitionTime": ["100000"] * 3, "TriggerTime": [0, 70_000, 140_000]}, (0, 70, 140)),
-        ({"AcquisitionDateTime": ["20200101235900", "20200102000030", "20200102000200"]}, (0, 90, 180)),
-        ({"AcquisitionTime": ["100000", "100500", "100630"], "ContrastBolusStartTime": ["100400"] * 3}, (0, 60, 150)),
+        ({"AcquisitionTime": ["100000", "100130.5", "100300"]}, (0, 44.75, 134.25)),
+        ({"AcquisitionTime": ["100000"] * 3, "TriggerTime": [0, 70_000, 140_000]}, (0, 35, 105)),
+        ({"AcquisitionDateTime": ["20200101235900", "20200102000030", "20200102000200"]}, (0, 45, 135)),
+        ({"AcquisitionTime": ["100000", "100500", "100630"], "ContrastBolusStartTime": ["100400"] * 3}, (0, 105, 195)),
+        ({"AcquisitionTime": ["100000", "100500", "100630"], "ContrastBolusStartTime": ["090000"] * 3}, (0, 45, 135)),
+        ({"AcquisitionTime": ["100000", "100200", "100700"], "AcquisitionDuration": [60] * 3}, (0, 30, 330)),
+        ({"AcquisitionTime": ["100000", "100200", "100400"], "AcquisitionDuration": [360] * 3}, (0, 60, 180)),
+        ({"AcquisitionTime": ["235900", "000030", "000200"], "StudyTime": ["234000"] * 3}, (0, 45, 135)),
+        ({"AcquisitionTime": ["100000"] * 3, "ContentTime": ["100100", "100230", "100400"]}, (0, 45, 135)),
+        ({"AcquisitionTime": ["100000"] * 3, "ContentTime": ["180100", "180230", "180400"]}, None),
+        ({"ContentTime": ["180100", "180112", "180124"]}, None),
         ({"AcquisitionTime": ["100000"] * 3, "TemporalPositionIdentifier": [1, 2, 3]}, None),
         ({"AcquisitionTime": ["", "", ""], "InstanceNumber": [1, 2, 3]}, None),
     ],
@@ -123,7 +131,7 @@ def test_an_enhanced_multi_frame_file_is_read(tmp_path):
     write_enhanced(tmp_path / "a.dcm", "dyn", PHASES[::-1], ["20200101100300", "20200101100100", "20200101100000+0100"])
     series = read_series(tmp_path / "a.dcm", "DCE")
     assert_frames(series, PHASES)
-    assert (series.times_s, series.frames[0].GetSpacing()) == ((0, 60, 180), (1, 1.5, 2))
+    assert (series.times_s, series.frames[0].GetSpacing()) == ((0, 30, 150), (1, 1.5, 2))
 
 
 @pytest.mark.parametrize("syntax", [ExplicitVRLittleEndian, ImplicitVRLittleEndian])
@@ -221,8 +229,17 @@ def test_a_scan_before_a_dynamic_series_joins_it_only_as_its_pre_contrast_phase(
     assert [one.guess for one in scan_study([tmp_path]).series] == guesses
 
 
+@pytest.mark.parametrize(("copied", "guesses"), [(0, [None, None]), (3, [None, "DCE"]), (4, ["DCE", "DCE"])])
+def test_where_voxels_and_names_do_not_tell_a_test_from_the_pre_contrast_phase_a_copy_may(tmp_path, copied, guesses):
+    flat = np.ones((4, 2, 3, 3), np.int16)
+    write_series(tmp_path, "dyn", flat[:1], SeriesNumber=1, **DYNAMIC)
+    write_series(tmp_path, "dyn", flat[:3], {"InstanceNumber": range(3)}, SeriesNumber=2, **DYNAMIC)
+    write_series(tmp_path, "registered dyn", flat[:copied], {"InstanceNumber": range(4)}, SeriesNumber=3, **DYNAMIC)
+    assert [one.guess for one in scan_study([tmp_path]).series[:2]] == guesses
+
+
 def test_a_run_without_its_pre_contrast_phase_is_not_guessed(tmp_path):
-    write_series(tmp_path, "ax dyn post", PHASES, {"InstanceNumber": [1, 2, 3]}, **DYNAMIC)
+    write_series(tmp_path, "ax T1 post", PHASES, {"InstanceNumber": [1, 2, 3]}, **DYNAMIC)
     assert [one.guess for one in scan_study([tmp_path]).series] == [None]
 
 

@@ -18,7 +18,7 @@ LEFT, RIGHT = ball_voxels(centre=(8, 16, 8)), ball_voxels(centre=(8, 16, 23))
 
 def folder_with(folder, *images, **masks):
     for seed, name in enumerate(images):
-        write_image(ball(seed)[0], folder / name)
+        write_image(ball(seed)[0] * (1 + seed), folder / name)
     for name, voxels in masks.items():
         write_image(as_image(voxels), folder / f"{name}.nrrd")
     return folder
@@ -119,7 +119,7 @@ def test_some_of_a_folder_s_phases_get_their_own_times(tmp_path):
     folder = folder_with(tmp_path, "dce0.nrrd", "dce1.nrrd", "dce2.nrrd")
     (folder / "times.txt").write_text("0 80 200")
     assert open_case(dce=[folder / "dce0.nrrd", folder / "dce2.nrrd"]).series["DCE"].times_s == (0, 200)
-    assert open_case(folder, times=np.array([0, 5, 9])).series["DCE"].times_s == (0, 5, 9)
+    assert open_case(folder, times=np.array([0, 50, 90])).series["DCE"].times_s == (0, 50, 90)
 
 
 def test_masks_and_images_join_the_case_at_hand(tmp_path):

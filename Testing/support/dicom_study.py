@@ -48,13 +48,14 @@ def _image(pixels, sop_class, **tags):
 def write_series(folder, description, frames, each_frame=None, syntax=ExplicitVRLittleEndian, private=None, **tags):
     """One file a slice, with pixels 1 mm wide and 1.5 mm high, 2 mm apart, under names that tell nothing."""
     folder.mkdir(parents=True, exist_ok=True)
+    origin_mm = np.array(tags.pop("origin_mm", (10, 20, 30)))
     common = {"SeriesInstanceUID": generate_uid(), "SeriesDescription": description, "ImageOrientationPatient": AXIAL}
     common |= {"PixelSpacing": [1.5, 1], "SliceThickness": 2} | tags
     normal = np.cross(*np.reshape(common["ImageOrientationPatient"], (2, 3)))
     paths = []
     for number, frame in enumerate(frames):
         for k, pixels in enumerate(frame):
-            position = [round(float(value), 5) for value in np.array([10, 20, 30]) + 2 * k * normal]
+            position = [round(float(value), 5) for value in origin_mm + 2 * k * normal]
             own = {name: values[number] for name, values in (each_frame or {}).items()}
             dataset = _image(pixels, MRImageStorage, ImagePositionPatient=position, **common | own)
             if private:

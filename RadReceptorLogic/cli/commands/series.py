@@ -22,11 +22,13 @@ def command(folder: str) -> None:
     for series in listing.series:
         click.echo(_line(series))
     if listing.dce_times_s:
-        click.echo(f"DCE times: {_listed(listing.dce_times_s)} s.")
+        click.echo(f"DCE times: {_listed(listing.dce_times_s)} s. {listing.times_note}".strip())
     elif any(series["sequence"] == "DCE" for series in listing.series):
         click.echo("The files state no DCE times; give --times.")
     if listing.segmentations:
         click.echo(f"Segmentations: {listing.segmentations}.")
+    for doubt in listing.doubts:
+        click.echo(f"In doubt: {doubt}")
 
 
 def _line(series: "ListedSeries") -> str:

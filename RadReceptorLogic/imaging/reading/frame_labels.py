@@ -1,7 +1,8 @@
-"""The times and b-values that files and Slicer's nodes state for their frames. Nothing here is guessed."""
+"""The times and b-values that files and Slicer's nodes state for their frames, and how times are counted."""
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,10 +10,49 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.reading.names import named_b_value
 from RadReceptorLogic.imaging.reading.volume_file import B_VALUE_KEY, TIME_KEY, VolumeFile, volume_stem
 from RadReceptorLogic.imaging.sequences import SequenceName
-from RadReceptorLogic.imaging.series import MAX_TIME_S
+from RadReceptorLogic.imaging.series import MAX_TIME_S, SHORTEST_RUN_S
 
 SECONDS_IN = {"ms": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0}
 LABEL_NAME, LABEL_UNIT = "MultiVolume.FrameIdentifyingDICOMTagName", "MultiVolume.FrameIdentifyingDICOMTagUnits"
+SCANNER_CLOCKS = re.compile(r"(?:acquisition|trigger|content|series) ?(?:date)?time", re.IGNORECASE)
+"""Labels with these names say when each phase started, and know nothing of the injection."""
+NO_INJECTION_NOTE = (
+    "The injection's time is not recorded, so times count from the start of the first post-contrast phase."
+)
+ODD_INJECTION_NOTE = (
+    "The recorded injection does not lie between the first two phases, so times count from the start of the first "
+    "post-contrast phase."
+)
+NO_LENGTH_NOTE = "Each time is a phase's centre, with the shortest interval between phases taken as their length."
+
+
+@dataclass(frozen=True)
+class PhaseTimes:
+    """Each DCE phase's seconds after the injection, with 0 for the pre-contrast phase."""
+
+    times_s: tuple[float, ...]
+    note: str = ""
+    """This says what had to be assumed."""
+
+
+def centred_times(
+    starts_s: Sequence[float], injection_s: float | None = None, length_s: float | None = None
+) -> PhaseTimes | None:
+    """Count from the injection to each phase's centre, given the phases' starts on one clock.
+
+    A phase cannot be longer than the interval to the next. Times that end before contrast could arrive are none.
+    """
+    notes = []
+    interval_s = min(late - early for early, late in pairwise(starts_s))
+    is_length_known = length_s is not None and 1 <= length_s <= 1.1 * interval_s
+    half_s = (min(length_s, interval_s) if length_s and is_length_known else interval_s) / 2
+    if injection_s is None or not starts_s[0] < injection_s < starts_s[1] + half_s:
+        notes.append(NO_INJECTION_NOTE if injection_s is None else ODD_INJECTION_NOTE)
+        injection_s = starts_s[1]
+    if not is_length_known:
+        notes.append(NO_LENGTH_NOTE)
+    times_s = (0.0, *(round(start + half_s - injection_s, 3) for start in starts_s[1:]))
+    return PhaseTimes(times_s, " ".join(notes)) if SHORTEST_RUN_S < times_s[-1] <= MAX_TIME_S else None
 
 
 def parse_numbers(text: str) -> list[float]:
@@ -25,16 +65,26 @@ def parse_numbers(text: str) -> list[float]:
 
 def multivolume_labels(attributes: Mapping[str, str], sequence: SequenceName) -> list[float] | None:
     """Read the DCE times or DWI b-values in the attributes of a Slicer Sequence or MultiVolume node."""
-    return _labelled_b_values(attributes) if sequence == "DWI" else _labelled_times_s(attributes)
+    if sequence == "DWI":
+        return _labelled_b_values(attributes)
+    times = multivolume_times(attributes)
+    return list(times.times_s) if times else None
 
 
-def _labelled_times_s(attributes: Mapping[str, str]) -> list[float] | None:
-    """Read the times in the MultiVolume.* attributes of a node or file, counted from the first frame."""
-    name = attributes.get(LABEL_NAME, "").lower()
-    if "time" not in name or re.search("echo|repetition|inversion", name):
-        return None
+def multivolume_times(attributes: Mapping[str, str]) -> PhaseTimes | None:
+    """Read the times in the MultiVolume.* attributes of a node or file."""
     labels = parse_numbers(attributes.get("MultiVolume.FrameLabels", ""))
-    return elapsed_s(labels, attributes.get(LABEL_UNIT, ""))
+    return _labelled_times(attributes.get(LABEL_NAME, ""), labels, attributes.get(LABEL_UNIT, ""))
+
+
+def _labelled_times(name: str, labels: Sequence[float], unit: str) -> PhaseTimes | None:
+    if "time" not in name.lower() or re.search("echo|repetition|inversion", name.lower()):
+        return None
+    if not (elapsed := elapsed_s(labels, unit)):
+        return None
+    if SCANNER_CLOCKS.search(name):
+        return centred_times(elapsed)
+    return PhaseTimes(tuple(elapsed)) if elapsed[-1] > SHORTEST_RUN_S else None
 
 
 def _labelled_b_values(attributes: Mapping[str, str]) -> list[float] | None:
@@ -57,12 +107,14 @@ def elapsed_s(clock: Sequence[float], unit: str = "s") -> list[float] | None:
     return times_s if times_s[-1] <= MAX_TIME_S and all(b - a > 1 for a, b in pairwise(times_s)) else None
 
 
-def stated_times_s(files: Sequence[VolumeFile]) -> list[float] | None:
+def stated_times(files: Sequence[VolumeFile]) -> PhaseTimes | None:
+    """Read the time that the files state for each frame, in the files' order."""
+    times: PhaseTimes | None
     if len(files) > 1:
-        times_s = [time for file in files for time in parse_numbers(file.header.get(TIME_KEY, ""))]
+        times = PhaseTimes(tuple(time for file in files for time in parse_numbers(file.header.get(TIME_KEY, ""))))
     else:
-        times_s = _labelled_times_s(files[0].header) or _sequence_times_s(files[0].header) or []
-    return times_s if len(times_s) == sum(file.frame_count for file in files) else None
+        times = multivolume_times(files[0].header) or _sequence_times(files[0].header)
+    return times if times and len(times.times_s) == sum(file.frame_count for file in files) else None
 
 
 def stated_b_values(files: Sequence[VolumeFile]) -> list[float] | None:
@@ -77,11 +129,11 @@ def numbers_in(path: Path, role: str) -> list[float]:
     return numbers
 
 
-def _sequence_times_s(header: Mapping[str, str]) -> list[float] | None:
+def _sequence_times(header: Mapping[str, str]) -> PhaseTimes | None:
     """Read the index values of a .seq.nrrd whose index is a time."""
     index = next((value for key, value in header.items() if re.fullmatch(r"axis \d index values", key)), "")
     unit = re.sub('[" ]', "", header.get("units", "")).replace("mm", "")
-    return elapsed_s(parse_numbers(index), unit) if "time" in header.get("labels", "").lower() else None
+    return _labelled_times(header.get("labels", ""), parse_numbers(index), unit)
 
 
 def b_values_file(volume: Path) -> Path:

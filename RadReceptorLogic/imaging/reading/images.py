@@ -13,8 +13,15 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Series
 from RadReceptorLogic.imaging.identity import Identity
 from RadReceptorLogic.imaging.reading import names as naming
-from RadReceptorLogic.imaging.reading.case_folder import Paths, listed, times_beside
-from RadReceptorLogic.imaging.reading.frame_labels import stated_b_values, stated_times_s
+from RadReceptorLogic.imaging.reading.case_folder import (
+    Paths,
+    folder_content,
+    listed,
+    sort_case_files,
+    telling_name,
+    times_beside,
+)
+from RadReceptorLogic.imaging.reading.frame_labels import PhaseTimes, stated_b_values, stated_times
 from RadReceptorLogic.imaging.reading.volume_file import VolumeFile, check_size, read_frames, volume_stem, volume_suffix
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.series import checked_times_s, make_series
@@ -76,15 +83,26 @@ def load_files(
     files = list(map(VolumeFile.open, paths, roles if len(paths) > 1 else [f"the {sequence} image"]))
     largest = max(files, key=lambda file: file.size[0] * file.size[1] * file.size[2])
     check_size(sequence, largest.size, sum(file.frame_count for file in files))
-    if sequence == "DWI":
-        b_values = b_values or stated_b_values(files)
     if sequence == "DCE":
-        times_s = times_s or times_beside(paths) or stated_times_s(files)
-        if last_phase is not None and all(file.frame_count == 1 for file in files):
-            times_s = checked_times_s(times_s, len(files))[: last_phase + 1] if times_s else None
-            files = files[: last_phase + 1]
-    series = make_series(read_frames(files), sequence, times_s, b_values)
+        series = _dce_of(files, times_s, last_phase)
+    else:
+        b_values = b_values or (stated_b_values(files) if sequence == "DWI" else None)
+        series = make_series(read_frames(files), sequence, None, b_values)
     return Loaded(series, Identity(folder=str(paths[0].parent)), all(file.synthetic for file in files))
+
+
+def _dce_of(files: list[VolumeFile], times_s: Numbers, last_phase: int | None) -> Series:
+    """Read DCE files. The times that they record outrank their order."""
+    stated = stated_times(files)
+    one_each = all(file.frame_count == 1 for file in files)
+    if stated and one_each and len(set(stated.times_s)) == len(files):
+        files = [files[index] for index in sorted(range(len(files)), key=stated.times_s.__getitem__)]
+        stated = PhaseTimes(tuple(sorted(stated.times_s)))
+    given = times_s or times_beside([file.path for file in files])
+    times = PhaseTimes(tuple(given)) if given else stated
+    checked_s = checked_times_s(times.times_s, sum(file.frame_count for file in files)) if times else None
+    frames = read_frames(files[: last_phase + 1] if last_phase is not None and one_each else files)
+    return Series(tuple(frames), checked_s and checked_s[: len(frames)], times_note=times.note if times else "")
 
 
 def load_unnamed(path: Path) -> Loaded:
@@ -114,8 +132,44 @@ def check_one_examination(identities: Sequence[Identity], subject: str) -> None:
 
 
 def in_phase_order(paths: list[Path]) -> list[Path]:
-    """Undo a shell's alphabetical order, which gives dce1, dce10, dce2 and puts post before pre."""
+    """Put DCE files in order where the order given cannot be meant.
+
+    That is a shell's alphabetical order (dce1, dce10, dce2; post, pre), and any order against names that say when
+    (3min, early) or against the times.txt of the files' folder.
+    """
     names = [volume_stem(path) for path in paths]
-    if names == sorted(names) and len(set(names)) == len(names) and naming.differ_by_phase_alone(names):
+    if len(paths) < 2 or len(set(names)) < len(names) or not all(map(volume_suffix, paths)):
+        return paths
+    is_alphabetical = names == sorted(names)
+    is_told = is_alphabetical or naming.tell_times(names)
+    if (is_told and naming.differ_by_phase_alone(names)) or _are_timed_beside(paths):
         return [paths[index] for index in naming.phase_order(names)]
     return paths
+
+
+def _are_timed_beside(paths: list[Path]) -> bool:
+    run = _run_beside(paths[0])
+    return set(paths) <= set(run) and len(times_beside(run) or ()) == len(run)
+
+
+def _run_beside(path: Path) -> list[Path]:
+    """List the DCE files of a file's folder."""
+    return sort_case_files(folder_content(path.parent)).images.get("DCE", []) if path.is_file() else []
+
+
+def naming_problem(paths: list[Path], are_picked: bool) -> str | None:
+    """Say why the names of DCE files, in phase order, make no whole run. The user may pick some of a folder's."""
+    names = [telling_name(path) for path in paths if volume_suffix(path)]
+    if len(names) < 2 or len(set(names)) < len(names):
+        return None
+    if any(naming.is_derived(name) for name in names) and not all(naming.is_derived(name) for name in names):
+        return "A DCE file is named as a subtraction or a map. Use the original phases only."
+    if are_picked and set(paths) != set(_run_beside(paths[0])):
+        return None
+    if naming.repeated_phase(names):
+        return "Two DCE files are named for the same phase, as a phase and its processed copy are. Keep one of each."
+    if naming.unplaced_phase(names):
+        return "A DCE file's name gives it no place among the phases. Number it, or move it out of the folder."
+    if (missing := naming.missing_phase(names)) is not None:
+        return f"The DCE files' numbers skip {missing}, so later phases would be taken for earlier ones. Add that file."
+    return None

@@ -4,9 +4,10 @@ Opening finds the images, then whose they are, then the lesions. Each step adds 
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import SimpleITK as sitk
 
@@ -14,16 +15,22 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.adc import with_adc
 from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.geometry import outline_points_mm
 from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files, image_digest
+from RadReceptorLogic.imaging.phase_check import phase_problem
 from RadReceptorLogic.imaging.reading import case_folder, images
 from RadReceptorLogic.imaging.reading.case_folder import Paths, listed
 from RadReceptorLogic.imaging.reading.images import Loaded
 from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, read_masks, with_further_outlines
 from RadReceptorLogic.imaging.reading.names import is_derived, names_a_lesion
+from RadReceptorLogic.imaging.reading.study_files import Unpacked, is_dicom, is_dicomdir, is_zip
 from RadReceptorLogic.imaging.reading.survey import Doubt, ListedSeries, Survey
 from RadReceptorLogic.imaging.reading.volume_file import no_images, volume_stem
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 from RadReceptorLogic.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from RadReceptorLogic.imaging.reading.dicom import Examination
 
 Nodes = str | int | Iterable[str | int]
 Corrections = Mapping[SequenceName, Sequence[int]]
@@ -43,6 +50,7 @@ def open_case(
     times: Iterable[float] | None = None,
     b_values: Iterable[float] | None = None,
     case_id: str | None = None,
+    accept_phases: bool = False,
     reader_masks: Paths = None,
     sequence_masks: Mapping[SequenceName, Paths] | None = None,
     last_phase: int | None = None,
@@ -53,7 +61,8 @@ def open_case(
     Parameters
     ----------
     study
-        A DICOM study, or a folder of files named by their sequence. The other arguments replace what it holds.
+        A DICOM study or its DICOMDIR, a folder of files named by their sequence, or a zip file of either.
+        The other arguments replace what it holds.
     dce, t2, dwi, adc
         Each sequence's files or DICOM folders. DCE phases stand in order, with the pre-contrast one first.
         Without `adc`, a map is computed from DWI.
@@ -67,6 +76,8 @@ def open_case(
         Each DCE phase's seconds after the injection, from 0, and each DWI image's b-value in s/mm2.
     case_id
         The ID that results carry, in place of DICOM's patient ID or the folder's name.
+    accept_phases
+        Use the DCE phases even if their names or voxels speak against them.
     reader_masks, sequence_masks
         A mask for each further reader, and masks drawn for single sequences, whatever the files' names.
     last_phase
@@ -110,7 +121,14 @@ def survey_case(
     given = {name: paths for name, kind in SEQUENCES.items() if (paths := listed(options.pop(kind.option, None)))}
     folder = next(iter(listed(study)), None)
     masks = listed(options.pop("mask", None))
-    return _Opening(folder, listed(files), given, masks, onto or Case({}), progress, **options).survey()
+    selection, case = listed(files), onto or Case({})
+    if folder is None and len(selection) == 1 and (is_zip(selection[0]) or is_dicomdir(selection[0])):
+        folder = selection.pop()
+    if folder is None or not is_zip(folder):
+        folder = folder.parent if folder and is_dicomdir(folder) else folder
+        return _Opening(folder, selection, given, masks, case, progress, **options).survey()
+    with closing(Unpacked(folder)) as archive:
+        return _Opening(archive.folder, selection, given, masks, case, progress, archive=folder, **options).survey()
 
 
 @dataclass
@@ -128,12 +146,19 @@ class _Opening:
     times: Iterable[float] | None = None
     b_values: Iterable[float] | None = None
     case_id: str | None = None
+    accept_phases: bool = False
     reader_masks: Paths = None
     sequence_masks: Mapping[SequenceName, Paths] | None = None
     last_phase: int | None = None
     with_lesions: bool = True
     """A caller that brings its own outlines is spared the folder's masks and the doubts about them."""
+    archive: Path | None = None
+    """The folder was unpacked from this zip file."""
+    study: "Examination | None" = None
+    side: Literal["left", "right"] | None = None
+    """This breast's series are taken, where each has its own."""
 
+    needs_side: bool = field(init=False, default=False)
     loaded: dict[SequenceName, Loaded] = field(init=False, default_factory=dict)
     unnamed: dict[str, Loaded] = field(init=False, default_factory=dict)
     listing: tuple[ListedSeries, ...] = field(init=False, default=())
@@ -143,9 +168,31 @@ class _Opening:
     notes: list[str] = field(init=False, default_factory=list)
 
     def survey(self) -> Survey:
+        """Open the case. Where each breast has its own series, open both and keep the one that holds the lesions."""
         content = case_folder.folder_content(self.folder) if self.folder else []
+        content = [path for path in content if not (is_zip(path) or is_dicomdir(path))]
         files = case_folder.sort_case_files([*content, *self.selection])
         self._load_images(files)
+        if not self.needs_side or not (self.masks or files.masks or self.dicom_masks):
+            return self._survey(files)
+        fitting, failures = [], []
+        for side in ("left", "right"):
+            try:
+                survey = replace(self, side=side, with_lesions=True)._opened(files)
+            except InputError as error:
+                failures.append(error)
+                continue
+            if _holds_its_lesions(survey.case):
+                fitting.append(survey if self.with_lesions else replace(survey, case=replace(survey.case, lesions=())))
+        if len(failures) == 2:
+            raise failures[0]
+        return fitting[0] if len(fitting) == 1 else self._survey(files)
+
+    def _opened(self, files: case_folder.CaseFiles) -> Survey:
+        self._load_images(files)
+        return self._survey(files)
+
+    def _survey(self, files: case_folder.CaseFiles) -> Survey:
         case = self._case()
         if not (case.series or self.unnamed or self.listing):
             if self.folder:
@@ -160,7 +207,7 @@ class _Opening:
         drawn_on = case
         if self.unnamed and not case.series:  # An RTSTRUCT needs a grid, even that of an unknown sequence.
             drawn_on = replace(case, series={"DCE": next(iter(self.unnamed.values())).series})
-        lesions = self._lesions(files, drawn_on) if self.with_lesions else ()
+        lesions = self._lesions(files, drawn_on) if self.with_lesions and not self.needs_side else ()
         if not self.doubts:
             lesions = marked_as_nodes(lesions, [self.node] if isinstance(self.node, str | int) else self.node or ())
         unnamed: dict[str, sitk.Image] = {}
@@ -187,28 +234,35 @@ class _Opening:
             if name not in self.loaded:
                 self.loaded[name] = images.load_files(paths, name, times_s, b_values, self.last_phase)
         self._load_unnamed(files.unnamed)
+        if "DCE" in self.loaded and not self.accept_phases:
+            self._check_phases(named.get("DCE", []))
+
+    def _check_phases(self, paths: list[Path]) -> None:
+        """Check DCE against its files' names, unless the user has timed each file, and against its voxels."""
+        by_names = None if self.times is not None else images.naming_problem(images.in_phase_order(paths), "DCE" in self.given)
+        if problem := by_names or phase_problem(self.loaded["DCE"].series):
+            option = "--series DCE=N,N" if self.listing else "--dce"
+            self.doubts.append(Doubt(problem, f"Name them with {option}, or insist with --accept-phases.", "phases"))
 
     def _load_study(self, paths: list[Path], times_s: images.Numbers, b_values: images.Numbers) -> None:
         from RadReceptorLogic.imaging.reading import dicom
 
-        study = dicom.scan_study(paths, "the study", self.progress)
+        study = self.study = self.study or dicom.scan_study(paths, "the study", self.progress)
         self.dicom_masks = study.masks
-        choice = dicom.choose_series(study.series, {**(self.series or {}), **dict.fromkeys(self.given, ())})
+        corrections = {**(self.series or {}), **dict.fromkeys(self.given, ())}
+        chosen = dicom.choose_series(study.series, corrections, self.side) if corrections or self.side else study.guess
+        choice, self.needs_side = chosen.series, chosen.needs_side
+        self.doubts += chosen.doubts
+        self.notes += study.notes
         used = {one.number: name for name, found in choice.items() for one in found}
         self.listing = tuple(one.listed(used.get(one.number)) for one in study.series)
         for name, found in choice.items():
-            if bad := next((one for one in found if one.problem), None):
-                self.doubts.append(
-                    Doubt(
-                        f"DICOM series {bad.number} cannot be used as {name}. {bad.problem}",
-                        f"Or choose another with --series {name}=N, or none with --series {name}=.",
-                    )
-                )
+            if any(one.problem for one in found):
                 continue
             loaded = images.load_dicom(found, name, times_s, b_values)
             folder = str(self.folder or loaded.identity.folder)
             self.loaded[name] = replace(loaded, identity=replace(loaded.identity, folder=folder))
-        if study.series and not choice and not self.given:
+        if study.series and not (choice or self.given or self.doubts):
             self.doubts.append(
                 Doubt("No DICOM series was recognised as a sequence.", "Say which is which with --series.")
             )
@@ -257,6 +311,9 @@ class _Opening:
 
     def _identity(self, leading: Loaded) -> Identity:
         identity = leading.identity
+        if self.archive:
+            name = identity.name if identity.examination else self.archive.stem
+            identity = replace(identity, name=name, folder=str(self.archive))
         if not (identity.examination or identity.name):
             identity = replace(identity, name=Path(identity.folder).name)
         if self.case_id:
@@ -300,7 +357,7 @@ class _Opening:
 
     def _lesions_of_study(self, others: list[Path], case: Case) -> tuple[Lesion, ...]:
         """A study's own segmentations often mark breast or gland, so only segments named as lesions are chosen."""
-        if self.dicom_masks is None and (beside := [path for path in others if _is_dicom(path)]):
+        if self.dicom_masks is None and (beside := [path for path in others if path.is_file() and is_dicom(path)]):
             from RadReceptorLogic.imaging.reading import dicom
 
             self.dicom_masks = dicom.scan_files(beside, "the case's folder").masks
@@ -334,9 +391,14 @@ class _Opening:
                 self.offered[name if volume_stem(name) in self.offered else volume_stem(name)] = lesions
 
 
-def _is_dicom(path: Path) -> bool:
-    """Look for DICOM's mark, so that a folder without any does not have to wait for pydicom."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as stream:
-        return stream.read(132).endswith(b"DICM")
+def _holds_its_lesions(case: Case) -> bool:
+    """Tell whether the centre of each tumour, or else of each node, lies within every sequence's images."""
+    lesions = [one for one in case.lesions if one.kind == "tumour"] or case.lesions
+    centres_mm = [points.mean(axis=0).tolist() for one in lesions if len(points := outline_points_mm(one.outline))]
+    frames = [series.frames[0] for series in case.series.values()]
+    return bool(centres_mm and frames) and all(
+        0 <= index < size
+        for frame in frames
+        for centre_mm in centres_mm
+        for index, size in zip(frame.TransformPhysicalPointToIndex(centre_mm), frame.GetSize(), strict=True)
+    )

@@ -42,7 +42,12 @@ def measured_frame(case: Case, study: Paths) -> tuple[FoundSeries, Frame]:
         and not case.identity.is_other_examination(identity_in(one.tags.dataset))
     ]
     with parsing(ROLE), itk_silenced():
-        sources = [(one, stack) for one in candidates for stack, image in _frames(one) if _equal(image, measured)]
+        sources = [
+            (one, stack)
+            for one in candidates
+            for stack, image in _frames(one)
+            if _equal(image, measured, bool(stack[0].gain))
+        ]
     if not sources:
         raise InputError(
             "The DICOM study does not hold the images that were measured, so nothing was exported. "
@@ -60,9 +65,14 @@ def _frames(found: FoundSeries) -> Iterator[tuple[Frame, sitk.Image]]:
         yield found.stacks[0], load_series(found, "DWI").frames[0]
 
 
-def _equal(image: sitk.Image, measured: sitk.Image) -> bool:
-    """Compare an image with an oriented one. Slicer may have loaded the slices in the opposite order."""
+def _equal(image: sitk.Image, measured: sitk.Image, has_gain: bool) -> bool:
+    """Compare an image with an oriented one.
+
+    Slicer may have loaded the slices in the opposite order, and a Philips phase is brought to the first one's gain.
+    """
     oriented = sitk.DICOMOrient(image)
     if not same_grid(oriented, measured, SAME_PLACE_VOXELS):
         return False
-    return np.allclose(sitk.GetArrayViewFromImage(oriented), sitk.GetArrayViewFromImage(measured), rtol=1e-6, atol=0)
+    ours, theirs = sitk.GetArrayViewFromImage(oriented), sitk.GetArrayViewFromImage(measured)
+    factor = theirs.max() / ours.max() if has_gain and ours.max() else 1
+    return np.allclose(ours * factor, theirs, rtol=1e-5, atol=0)
