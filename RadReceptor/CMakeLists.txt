@@ -17,6 +17,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/desktop/saving.py
     RadReceptorLib/desktop/segment_editor.py
     RadReceptorLib/desktop/self_test.py
+    RadReceptorLib/desktop/study_menu.py
     RadReceptorLib/panel/__init__.py
     RadReceptorLib/panel/card.py
     RadReceptorLib/panel/case_bar.py
@@ -37,6 +38,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/scene/__init__.py
     RadReceptorLib/scene/case/__init__.py
     RadReceptorLib/scene/case/current.py
+    RadReceptorLib/scene/case/doubts.py
     RadReceptorLib/scene/case/draft_files.py
     RadReceptorLib/scene/case/drafts.py
     RadReceptorLib/scene/case/entries.py
@@ -46,7 +48,9 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/scene/case/snapshot.py
     RadReceptorLib/scene/console/__init__.py
     RadReceptorLib/scene/console/checks.py
+    RadReceptorLib/scene/console/database_study.py
     RadReceptorLib/scene/console/export.py
+    RadReceptorLib/scene/console/loaded.py
     RadReceptorLib/scene/console/logic.py
     RadReceptorLib/scene/console/maps.py
     RadReceptorLib/scene/console/models.py
@@ -64,9 +68,11 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/scene/display/views.py
     RadReceptorLib/scene/nodes/__init__.py
     RadReceptorLib/scene/nodes/case_volumes.py
+    RadReceptorLib/scene/nodes/database.py
     RadReceptorLib/scene/nodes/fingerprint.py
     RadReceptorLib/scene/nodes/frames.py
     RadReceptorLib/scene/nodes/hierarchy.py
+    RadReceptorLib/scene/nodes/matching.py
     RadReceptorLib/scene/nodes/migration.py
     RadReceptorLib/scene/nodes/origin.py
     RadReceptorLib/scene/nodes/segments.py

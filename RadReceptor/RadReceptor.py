@@ -58,6 +58,11 @@ class RadReceptor(ScriptedLoadableModule):
         parent.icon = qt.QIcon(str(resource("Icons", "RadReceptor.png")))
         slicer.app.connect("startupCompleted()", register_phantom)
 
+    def setup(self) -> None:
+        from RadReceptorLib.desktop.study_menu import register_study_menu
+
+        register_study_menu()
+
 
 class RadReceptorWidget(ScriptedLoadableModuleWidget):
     logic: Any = None

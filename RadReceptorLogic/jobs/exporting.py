@@ -1,7 +1,7 @@
 """Writing a case's features, report, DICOM objects and outlines, for every interface."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from RadReceptorLogic.errors import InputError
@@ -24,7 +24,7 @@ def export_case(
     report: PathLike | None = None,
     dicom: PathLike | None = None,
     outlines: PathLike | None = None,
-    study: PathLike | None = None,
+    study: PathLike | Sequence[PathLike] | None = None,
     shown_model: str | None = None,
     replace: bool = False,
     mask: MaskLike = None,
@@ -46,7 +46,7 @@ def export_case(
     outlines
         A .seg.nrrd file, or a label map. Outlines drawn for one sequence are written beside it.
     study
-        The folder of the source's DICOM files, if the case was not opened from there.
+        The source's DICOM files or their folder, if the case was not opened from there.
     shown_model
         The model whose predictions colour the report's pictures.
     replace

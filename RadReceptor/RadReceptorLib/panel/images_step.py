@@ -5,9 +5,11 @@ from functools import partial
 import qt
 
 from RadReceptorLib.panel import dialogs, widgets
+from RadReceptorLib.panel.case_bar import case_titles
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import MUTED, WARNING, column, form, label, row, section
 from RadReceptorLib.scene.nodes import volumes
+from RadReceptorLib.scene.nodes.origin import group_key
 from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.reading.frame_labels import parse_numbers
@@ -34,14 +36,20 @@ class ImagesStep:
             context.button("openFiles", "Open files…", self._open_files, "Images, masks, or both"),
             context.button("openPhantom", "Demo", self._open_phantom, "Generate a synthetic study"),
         )
-        guess = context.button("guess", "Guess from names", self._logic.images.guess)
+        guess = context.button("guess", "Guess again", self._logic.loaded.guess, "By DICOM headers, or else by names")
         self._case_id = context.line_edit("exportedId", "The one shown above", self._logic.case.set_id)
         widgets.set_tip(self._case_id, "Reports, tables and file names carry this, and never the patient's name")
         self._id_row = form(("Case ID", self._case_id))
+        self._questions = widgets.named(label("", WARNING), "doubts")
+        self._confirm = context.button("confirmImages", "Use the images as they are", self._logic.doubts.confirm)
+        self._doubts = section("To settle before predicting", self._questions, row(None, self._confirm))
+        self._remarks = widgets.named(label("", MUTED), "remarks")
+        self._whole = context.button("openWhole", "Open the whole study", self._open_whole, "From the DICOM database")
         self.widget = column(
             opening,
+            self._doubts,
             self._id_row,
-            section("Sequences", self._sequences, row(None, guess)),
+            section("Sequences", self._sequences, self._remarks, row(None, self._whole, guess)),
             self._series,
             section("Lesions", form(("Segmentation", self._segmentation)), self._several),
             None,
@@ -50,17 +58,39 @@ class ImagesStep:
 
     def refresh(self) -> None:
         images, lesions = self._logic.images, self._logic.lesions
-        nodes = [(node.GetName() or "", node) for node in images.of_this_case(volumes.image_nodes())]
+        nodes = self._titled(images.of_this_case(volumes.image_nodes()))
+        questions, study = self._logic.doubts.questions, self._logic.open.database
+        self._questions.setText("\n".join(questions))
+        self._doubts.setVisible(bool(questions))
+        self._confirm.setVisible(bool(images.nodes()))
+        widgets.show_text(self._remarks, " ".join(filter(None, [images.times_note, *study.remarks])))
+        self._whole.setVisible(study.is_incomplete)
         self._id_row.setVisible(bool(images.nodes()))
         widgets.show_in(self._case_id, images.fact("CaseID", ""))
         assigned = {sequence: (images.assigned(sequence), images.labels(sequence)) for sequence in SEQUENCES}
         self._sequences.show((nodes, assigned), lambda: self._sequence_rows(nodes))
         self._series.show(self._logic.open.series, self._series_rows)
-        candidates = [(node.GetName() or "", node) for node in lesions.candidates()]
+        candidates = self._titled(lesions.candidates())
         self._segmentation.offer([("None", None), *candidates], lesions.segmentation)
         self._segmentation.widget.setEnabled(not self._logic.readings.blinded)
         undecided = candidates and lesions.segmentation is None
         widgets.show_text(self._several, UNDECIDED if undecided else "")
+
+    def _titled(self, nodes: list[Node]) -> list[tuple[str, Node]]:
+        """Name nodes for a selector. If they are of several cases, each name says of which."""
+        cases = self._logic.case.in_scene()
+        titles = case_titles(cases, self._logic.case.hides_patient)
+        by_key = {group_key(node): title for images, title in zip(cases, titles, strict=True) for node in images}
+        whose = [key and by_key.get(key) for key in map(group_key, nodes)]
+        is_mixed = len(set(filter(None, whose))) > 1
+        names = [node.GetName() or "" for node in nodes]
+        return [
+            (f"{name} — {case}" if is_mixed and case else name, node)
+            for name, case, node in zip(names, whose, nodes, strict=True)
+        ]
+
+    def _open_whole(self) -> None:
+        self._logic.open.loaded(self._logic.images.candidates())
 
     def _choose(self, node: Node | None) -> None:
         lesions = self._logic.lesions
@@ -135,7 +165,7 @@ class ImagesStep:
 
 
 def _row_title(sequence: SequenceName, index: int, assigned: list[Node]) -> str:
-    is_whole = not assigned or (index == 0 and assigned[0].GetClassName() in volumes.SERIES_CLASSES)
+    is_whole = not assigned or any(node.GetClassName() in volumes.SERIES_CLASSES for node in assigned)
     if sequence != "DCE" or is_whole:
         return "" if index else sequence
     return f"DCE post {index}" if index else "DCE pre"

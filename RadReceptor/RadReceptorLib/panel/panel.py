@@ -53,7 +53,7 @@ class Panel:
 
         self._case_bar = CaseBar(context)
         self._banner = widgets.named(label("", HEADING + WARNING), "banner")
-        self._shown = context.choice("shown", lambda shown: shown and logic.lesions.show(shown.sequence, shown))
+        self._shown = context.choice("shown", lambda one: logic.lesions.show(one.sequence, one) if one else None)
         self._show_row = row(label("Show", wrap=False), self._shown)
         self._message = widgets.named(label(), "message")
         self._bar = widgets.named(qt.QProgressBar(), "progress")

@@ -169,6 +169,9 @@ class PredictStep:
             self._export(partial(self._logic.export.features, path), "Features saved.")
 
     def _dicom(self) -> None:
+        if self._logic.open.database.uid:
+            self._export(lambda _: self._logic.export.to_database(), "Added to the study in the DICOM database.")
+            return
         identity = self._logic.case.identity
         is_known = identity.examination and identity.folder and Path(identity.folder).is_dir()
         study = identity.folder if is_known else dialogs.folder("Where is the source DICOM study?")

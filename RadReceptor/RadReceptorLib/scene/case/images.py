@@ -1,14 +1,22 @@
 """Which loaded volume is which sequence, whose they are, and what else is known about the patient."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import slicer
 
 from RadReceptorLib.scene.display import views
-from RadReceptorLib.scene.nodes import fingerprint, frames, volumes
-from RadReceptorLib.scene.nodes.origin import Origin, are_mixed, are_of_one_case, are_of_two_cases, shared_origin
+from RadReceptorLib.scene.nodes import database, fingerprint, frames, volumes
+from RadReceptorLib.scene.nodes.origin import (
+    Origin,
+    are_mixed,
+    are_of_one_case,
+    are_of_two_cases,
+    group_key,
+    origin_of,
+    shared_origin,
+)
 from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLib.scene.nodes.volumes import DERIVED, Node, read_attribute, write_attribute
 from RadReceptorLogic.errors import InputError
@@ -38,6 +46,13 @@ class Picture:
     sequence: SequenceName
     node: Node
     frame: int
+
+
+@dataclass
+class _Chosen:
+    """The user has turned to the case of these nodes, of which none may be assigned yet."""
+
+    nodes: list[Node] = field(default_factory=list)
 
 
 class Images:
@@ -111,18 +126,42 @@ class Images:
             self._state.set_nodes(other, [node for node in self.assigned(other) if node not in nodes])
         self._state.set_nodes(sequence, nodes)
 
+    def candidates(self) -> list[Node]:
+        """List the loaded images that came with the current case. With no case, those of the scene's only one."""
+        nodes, assigned = self.of_this_case(volumes.image_nodes()), self.nodes()
+        nodes = [node for node in nodes if node in assigned or volumes.shown_node(node)]  # Others are still loading.
+        chosen = [node for node in self._state.of_case(_Chosen).nodes if node in nodes]
+        telling = assigned or chosen
+        if not telling and self._state.settings.guess_images:
+            telling = [node for node in nodes if isinstance(group_key(node), str) or guess_sequence(_name(node))]
+            if len(set(map(group_key, telling))) > 1:
+                return []
+        keys = set(map(group_key, telling))
+        found = [node for node in nodes if node in assigned or group_key(node) in keys]
+        return assigned if are_mixed(found) else found
+
     def guess(self, among: list[Node] | None = None) -> None:
-        """Assign the loaded volumes by their names, now and whenever they change. What is in doubt stays open."""
-        nodes = self.of_this_case(volumes.image_nodes()) if among is None else among
-        if are_mixed(nodes):
-            nodes = []
-        if nodes or self._state.node:
+        """Assign the loaded volumes by their names, now and whenever they change. What is in doubt stays open.
+
+        A study from Slicer's DICOM database is assigned by its headers instead, once the worker has read them.
+        """
+        if among is not None:
+            self._state.of_case(_Chosen).nodes = among
+        if self._state.node or volumes.image_nodes():
             self._state.update(guess_images=True)
+        nodes = self.candidates()
+        origin = shared_origin(nodes)
+        if origin.key:
+            nodes = [node for node in nodes if origin_of(node).key or node in self.nodes()]
+        elif database.holds(origin.identity.examination):
+            return
         for sequence, kind in SEQUENCES.items():
-            found = [node for node in nodes if guess_sequence(node.GetName() or "") == sequence]
-            found = [found[index] for index in phase_order([node.GetName() for node in found])]
-            is_clear = len(found) == 1 or (kind.frame_labels and _are_one_series(found))
-            self._state.set_nodes(sequence, found if is_clear else [])
+            found = [node for node in nodes if guess_sequence(_name(node)) == sequence]
+            found = [found[index] for index in phase_order(list(map(_name, found)))]
+            if len(found) == 1 or (kind.frame_labels and _are_one_series(found)):
+                self._state.set_nodes(sequence, found)
+            elif not (found and self._state.nodes("Segmentation")):  # Outlined images stay when their like arrive.
+                self._state.set_nodes(sequence, [])
 
     def series(self) -> dict[SequenceName, Series]:
         """Return the assigned images as plain values, with `Volume`s for frames."""
@@ -134,17 +173,24 @@ class Images:
         nodes = self.assigned(sequence)
         images = [frame for node in nodes for frame in volumes.frames(node)]
         series = make_series(cast(Any, images), sequence, times_s=labels, b_values=labels)
-        uids = tuple(filter(None, (read_attribute(node, "SeriesUID") for node in nodes)))
+        uids = tuple(uid for node in nodes for uid in read_attribute(node, "SeriesUID", "").split())
         return replace(
             series,
             series_uids=uids if len(uids) == len(series.frames) else (),
             frame_of_reference=read_attribute(nodes[0], "FrameOfReference", "") if nodes else "",
+            times_note=self.times_note if sequence == "DCE" else "",
         )
 
     def labels(self, sequence: SequenceName) -> list[float] | None:
         """Return the DCE phases' times in seconds, or the DWI b-values, if all are known."""
         known = [_labels(node, sequence) for node in self.assigned(sequence)]
         return [label for labels in known for label in labels] if known and all(known) else None
+
+    @property
+    def times_note(self) -> str:
+        """Say how the DCE times were counted, unless they were entered by hand."""
+        notes = {read_attribute(node, "TimesNote", "") for node in self.assigned("DCE")}
+        return notes.pop() if len(notes) == 1 else ""
 
     def set_labels(self, sequence: SequenceName, labels: Numbers) -> None:
         """Set the times or b-values. They are kept on the volumes, so they never pass to another patient's."""
@@ -153,7 +199,10 @@ class Images:
             scanned = [node for node in self.assigned("ADC") if not read_attribute(node, "Computed")]
             self._state.set_nodes("ADC", scanned)
         rest = [float(label) for label in labels or ()]
+        is_changed = rest != (self.labels(sequence) or [])
         for node in self.assigned(sequence):
+            if is_changed:
+                write_attribute(node, "TimesNote", None)
             count = frames.count(node)
             write_attribute(node, f"{sequence}Labels", rest[:count] or None)
             del rest[:count]
@@ -190,7 +239,7 @@ class Images:
         labels, pictures = self.labels(sequence), []
         for index, (node, frame) in enumerate(places):
             is_whole = frames.count(node) == 1
-            title = node.GetName() or "" if is_whole else frames.title(sequence, index, len(places), labels)
+            title = _name(node) if is_whole else frames.title(sequence, index, len(places), labels)
             pictures.append(Picture(title, sequence, node, frame))
         return pictures
 
@@ -245,6 +294,10 @@ class Images:
         self.require()
         if not self.is_shown:
             raise InputError(NOT_SHOWN)
+
+
+def _name(node: Node) -> str:
+    return node.GetName() or ""
 
 
 def _labels(node: Node, sequence: SequenceName) -> list[float]:

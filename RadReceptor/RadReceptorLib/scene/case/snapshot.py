@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from RadReceptorLib.background.queue import Steps
+from RadReceptorLib.scene.case.doubts import Doubts
 from RadReceptorLib.scene.case.entries import Entries
 from RadReceptorLib.scene.case.images import Images
 from RadReceptorLib.scene.case.lesions import Lesions
@@ -17,7 +18,8 @@ from RadReceptorLogic.imaging.case import Case, Lesion
 
 
 class Snapshots:
-    def __init__(self, images: Images, lesions: Lesions, readings: Readings, entries: Entries) -> None:
+    def __init__(self, images: Images, lesions: Lesions, readings: Readings, entries: Entries, doubts: Doubts) -> None:
+        self._doubts = doubts
         self._images, self._lesions, self._readings, self._entries = images, lesions, readings, entries
         self._held: dict[bool, str | None] | None = None
 
@@ -49,7 +51,12 @@ class Snapshots:
         return replace(case, lesions=tuple(lesions))
 
     def take(self, lesions: bool = True) -> Steps[tuple[Case, str]]:
-        """Return the case and its digest, without blocking the window for large images."""
+        """Return the case and its digest, without blocking the window for large images.
+
+        Lesions are given out only once nothing is in doubt about the images.
+        """
+        if lesions:
+            yield from self._doubts.require_settled()
         yield from fingerprint.read_volumes(fingerprint.volumes_of(*self._images.series().values()))
         case = self.case() if lesions else self.images_only()
         return case, self._digest(case)

@@ -1,8 +1,13 @@
 """Writing the recorded result and the outlines to files. None replaces a file unless `replace` says so."""
 
+import tempfile
+from pathlib import Path
+
 from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
 from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.console.predictions import Predictions
+from RadReceptorLib.scene.nodes import database
+from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.worker import tasks
 
@@ -24,6 +29,18 @@ class Export:
     def dicom(self, folder: PathLike, study: PathLike | None = None, replace: bool = False) -> Job[None]:
         """Write a DICOM SEG and a structured report. `study` is the source's folder, if that is not where it was."""
         return self._jobs.submit("Writing DICOM", self._write(replace, dicom=folder, study=study))
+
+    def to_database(self) -> Job[None]:
+        """Add the DICOM SEG and the structured report to the case's study in Slicer's DICOM database."""
+        return self._jobs.submit("Writing DICOM", self._to_database())
+
+    def _to_database(self) -> Steps[None]:
+        study_uid = self._snapshots.images_only().identity.examination
+        if not database.holds(study_uid):
+            raise InputError("The case's study is not in Slicer's DICOM database. Import it, or export to a folder.")
+        with tempfile.TemporaryDirectory(prefix="radreceptor-export-", ignore_cleanup_errors=True) as folder:
+            yield from self._write(False, dicom=folder)
+            database.add_files(sorted(Path(folder).glob("*.dcm")), study_uid)
 
     def outlines(self, path: PathLike, replace: bool = False) -> Job[None]:
         """Write the chosen segmentation as a .seg.nrrd file, with each sequence's own outlines beside it."""
@@ -49,7 +66,7 @@ class Export:
             features=features,
             report=report,
             dicom=dicom,
-            study=study,
+            study=study or (dicom and database.files_of(case.identity.examination)) or None,
             shown_model=shown_model,
             replace=replace,
         )

@@ -10,6 +10,7 @@ from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
 from RadReceptorLib.background.timers import single_shot_timer
 from RadReceptorLib.background.worker import Interpreter, data_folder
 from RadReceptorLib.scene.case.current import CurrentCase
+from RadReceptorLib.scene.case.doubts import Doubts
 from RadReceptorLib.scene.case.drafts import Drafts
 from RadReceptorLib.scene.case.entries import Entries
 from RadReceptorLib.scene.case.images import Images
@@ -18,6 +19,7 @@ from RadReceptorLib.scene.case.readings import Readings
 from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.console.checks import Checks
 from RadReceptorLib.scene.console.export import Export
+from RadReceptorLib.scene.console.loaded import LoadedData
 from RadReceptorLib.scene.console.maps import Maps
 from RadReceptorLib.scene.console.models import Models
 from RadReceptorLib.scene.console.opening import Opening
@@ -27,7 +29,7 @@ from RadReceptorLib.scene.console.study import CohortWork
 from RadReceptorLib.scene.display import derived, views
 from RadReceptorLib.scene.display.feature_table import FeatureTable
 from RadReceptorLib.scene.display.overlay import Overlay, Shown
-from RadReceptorLib.scene.nodes import segments, volumes
+from RadReceptorLib.scene.nodes import hierarchy, segments, volumes
 from RadReceptorLib.scene.nodes.migration import migrate_scene
 from RadReceptorLib.scene.nodes.state import SceneSettings, State
 from RadReceptorLib.scene.nodes.watcher import Watcher
@@ -59,10 +61,12 @@ class Logic:
         lesions = self.lesions = Lesions(state, images)
         readings = self.readings = Readings(state, lesions)
         self.entries = Entries(images, lesions, readings)
-        snapshots = self.snapshots = Snapshots(images, lesions, readings, self.entries)
+        doubts = self.doubts = Doubts(state, images)
+        snapshots = self.snapshots = Snapshots(images, lesions, readings, self.entries, doubts)
         self.case = CurrentCase(state, images)
         self.drafts = Drafts(state, images, lesions, readings, data_folder() / "drafts")
-        self.open = Opening(state, images, lesions, readings, self.case, self.drafts, self.jobs)
+        self.open = Opening(state, images, lesions, readings, self.case, self.drafts, doubts, self.jobs)
+        self.loaded = LoadedData(state, images, lesions, readings, doubts, self.open, self.jobs)
         self.outlining = Outlining(state, images, lesions, snapshots, self.jobs)
         self.checks = Checks(state, lesions, readings, snapshots, self.jobs)
         self.models = Models(state, images, self.jobs)
@@ -161,18 +165,20 @@ class Logic:
         if slicer.mrmlScene.IsBatchProcessing():
             return
         if not self.state.is_newer:
-            if self.settings.guess_images:
-                self.images.guess()
-            self.lesions.follow_images()
+            self.loaded.follow(can_compute=self.interpreter.is_ready)
             self.drafts.follow_edits()
         if self.interpreter.is_ready and self.settings.model_files:
             self.models.load_if_needed()
         self._watcher.watch([*self.snapshots.nodes(), *views.slice_nodes()])
+        if not self.images.is_shown:
+            self.maps.hide()
+            self.checks.hide_disagreement()
         with self.snapshots.unchanging():
             self.predictions.follow_edits()
             self.maps.drop_stale()
             self.checks.drop_stale()
             self._draw(self.result)
+            hierarchy.file_derived(next(iter(self.images.nodes()), None))
             self.changed.emit()
 
     def _draw(self, result: CaseResult | None) -> None:
@@ -182,7 +188,7 @@ class Logic:
             drawn.tabled = recorded
             self.feature_table.show(recorded)
         is_free = self.settings.overlay and self.maps.shown is None and not self.checks.shows_disagreement
-        if result is None or not is_free:
+        if result is None or not is_free or not self.images.is_shown:
             self._hide_overlay()
         elif (wanted := (result, model, self.snapshots.digest(), views.slice_nodes())) != drawn.overlaid:
             shown = [

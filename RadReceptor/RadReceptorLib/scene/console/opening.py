@@ -6,13 +6,15 @@ from pathlib import Path
 
 from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
 from RadReceptorLib.scene.case.current import CurrentCase
+from RadReceptorLib.scene.case.doubts import Doubts
 from RadReceptorLib.scene.case.draft_files import Draft
 from RadReceptorLib.scene.case.drafts import Drafts
 from RadReceptorLib.scene.case.images import FACTS, Images
 from RadReceptorLib.scene.case.lesions import Lesions
 from RadReceptorLib.scene.case.readings import Readings
+from RadReceptorLib.scene.console.database_study import DatabaseStudy
 from RadReceptorLib.scene.display import views
-from RadReceptorLib.scene.nodes import fingerprint, volumes
+from RadReceptorLib.scene.nodes import fingerprint, hierarchy, volumes
 from RadReceptorLib.scene.nodes.case_volumes import PreparedVolume, prepare_volumes
 from RadReceptorLib.scene.nodes.origin import Origin, mark, shared_origin
 from RadReceptorLib.scene.nodes.state import State
@@ -49,12 +51,15 @@ class Opening:
         readings: Readings,
         current: CurrentCase,
         drafts: Drafts,
+        doubts: Doubts,
         jobs: JobQueue,
     ) -> None:
         self.noted = Signal()
         """Opening passed something over, and says so in this text."""
         self._state, self._images, self._lesions, self._readings = state, images, lesions, readings
         self._current, self._drafts, self._jobs = current, drafts, jobs
+        self._doubts = doubts
+        self.database = DatabaseStudy(state, images, lesions, doubts)
 
     def folder(self, folder: PathLike) -> Job[None]:
         """Open a DICOM study, or a folder of files that are named by their sequence."""
@@ -76,11 +81,16 @@ class Opening:
         """Open a case that `open_case` has read, or that was made in Python."""
         return self._jobs.submit(TITLE, self._show(with_volumes(case if isinstance(case, Survey) else Survey(case))))
 
+    def loaded(self, images: Sequence[Node]) -> Job[None]:
+        """Turn to the case of images that are in the scene. A study from the DICOM database is opened whole."""
+        return self._jobs.submit(TITLE, self._loaded(list(images)))
+
     def correct_series(self, numbers: Mapping[SequenceName, Sequence[int]]) -> Job[None]:
         """Load the open DICOM study again, with these of its `series` for each sequence. Outlines are kept."""
         if not self.series:
             raise InputError("No DICOM study is open. Open its folder first.")
-        return self._jobs.submit(TITLE, self._correct(numbers))
+        steps = self.database.read(numbers=numbers) if self.database.series else self._correct(numbers)
+        return self._jobs.submit(TITLE, steps)
 
     def unsaved_work(self) -> Job[None]:
         """Restore the work that `drafts.offered` holds, opening its case first if none is open."""
@@ -101,7 +111,19 @@ class Opening:
     @property
     def series(self) -> list[ListedSeries]:
         """List every series of the open DICOM study, with its `number` and the `sequence` that it is used as."""
-        return list(self._state.of_case(_Listing).series)
+        return list(self._state.of_case(_Listing).series or self.database.series)
+
+    def _loaded(self, images: list[Node]) -> Steps[None]:
+        self._readings.require_unblinded()
+        cases = [nodes for nodes in self._current.in_scene() if set(nodes) & set(images)]
+        if not images or len(cases) > 1:
+            raise InputError("A case needs the images of one examination. Load them, or choose one study's.")
+        if not set(case := cases[0] if cases else images) & set(self._images.nodes()):
+            self._current.switch_to(case)
+        if self.database.is_incomplete:
+            yield from self.database.read(whole=True)
+        if sequences := self._images.sequences():
+            self._lesions.show(sequences[0], fit=True)
 
     def _open(self, reading: Steps[Survey], folder: PathLike = "") -> Steps[None]:
         self._readings.require_unblinded()
@@ -148,7 +170,7 @@ class Opening:
         was_saved = not self._drafts.has_unsaved_work
         self._add_volumes(prepared, self._images.origin)
         self._add_masks(survey, self._images.reference())
-        self._tell(survey)
+        self._tell(survey, add=True)
         if was_saved:
             self._drafts.mark_saved()
 
@@ -169,6 +191,7 @@ class Opening:
         for name, value in facts.items():
             self._images.set_fact(name, value)
         self._state.of_case(_Listing).series = survey.series
+        self._doubts.take_over(survey.doubts)
         views.show_volume(self._images.reference(), fit=True)
 
     def _restore(self, draft: Draft) -> Steps[None]:
@@ -178,15 +201,21 @@ class Opening:
             yield from self._open(call(tasks.survey_case, draft.content["source"]))
         self._drafts.restore(draft)
 
-    def _tell(self, survey: Survey) -> None:
-        """Say what was passed over. The panel shows the choices that the doubts leave, but not why a series is bad."""
-        unusable = [doubt.question for doubt in survey.doubts if doubt.topic in ("series", "phases")]
-        if said := [*unusable, *survey.notes]:
-            self.noted.emit(" ".join(said))
+    def _tell(self, survey: Survey, add: bool = False) -> None:
+        """Put the survey's doubts to the user, and say what it passed over."""
+        self._doubts.take_over(survey.doubts, add)
+        if survey.notes:
+            self.noted.emit(" ".join(survey.notes))
 
     def _add_volumes(self, prepared: list[PreparedVolume], origin: Origin) -> list[Node]:
+        beside = next(iter(self._images.nodes()), None)
         added = [(one.sequence, one.add_to_scene()) for one in prepared]
+        study = hierarchy.study_item(origin.identity) if added and beside is None else 0
         for _, node in added:
+            if study:
+                hierarchy.file_in(node, study)
+            else:
+                hierarchy.file_under(node, beside)
             mark(node, origin)
             self._state.add_opened(origin.key, node)
         for sequence in SEQUENCES:

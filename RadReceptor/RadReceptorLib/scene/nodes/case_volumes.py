@@ -11,6 +11,7 @@ from RadReceptorLib.scene.nodes import volumes
 from RadReceptorLib.scene.nodes.fingerprint import volumes_of
 from RadReceptorLib.scene.nodes.frames import title
 from RadReceptorLib.scene.nodes.volumes import Node, write_attribute
+from RadReceptorLogic.imaging.case import Series
 from RadReceptorLogic.imaging.reading.survey import Survey
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.worker.wire import Volume
@@ -41,16 +42,9 @@ def prepare_volumes(survey: Survey) -> Steps[list[PreparedVolume]]:
     for sequence, series in case.series.items():
         frames, labels = volumes_of(series), series.times_s or series.b_values
         shared_window = volumes.grey_window(frames)
-        is_computed = sequence == "ADC" and series.b_values is not None
         for index, frame in enumerate(frames):
-            name = "ADC from DWI" if is_computed else title(sequence, index, len(frames), labels)
-            attributes: dict[str, object] = {
-                f"{sequence}Labels": [labels[index]] if labels and not is_computed else None,
-                "Synthetic": case.synthetic,
-                "Computed": is_computed,
-                "SeriesUID": series.series_uids[index] if series.series_uids else None,
-                "FrameOfReference": series.frame_of_reference,
-            }
+            name = "ADC from DWI" if is_computed(sequence, series) else title(sequence, index, len(frames), labels)
+            attributes = frame_attributes(sequence, series, slice(index, index + 1)) | {"Synthetic": case.synthetic}
             window = volumes.grey_window([frame]) if sequence == "DWI" else shared_window
             data = yield from volumes.image_data(frame)
             name = f"Phantom {name}" if case.synthetic else name
@@ -59,3 +53,20 @@ def prepare_volumes(survey: Survey) -> Steps[list[PreparedVolume]]:
         data = yield from volumes.image_data(frame)
         prepared.append(PreparedVolume(name, data, frame.index_to_lps, volumes.grey_window([frame])))
     return prepared
+
+
+def is_computed(sequence: SequenceName, series: Series) -> bool:
+    """Tell an ADC map that was computed from DWI from the scanner's own."""
+    return sequence == "ADC" and series.b_values is not None
+
+
+def frame_attributes(sequence: SequenceName, series: Series, held: slice) -> dict[str, object]:
+    """Return what a node that holds some frames of a series says about them."""
+    labels = () if is_computed(sequence, series) else series.times_s or series.b_values or ()
+    return {
+        f"{sequence}Labels": labels[held],
+        "TimesNote": series.times_note,
+        "Computed": is_computed(sequence, series),
+        "SeriesUID": " ".join(series.series_uids[held]),
+        "FrameOfReference": series.frame_of_reference,
+    }

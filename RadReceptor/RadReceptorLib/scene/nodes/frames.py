@@ -5,7 +5,14 @@ from collections.abc import Sequence
 import slicer
 import vtk
 
-from RadReceptorLib.scene.nodes.volumes import DERIVED, SERIES_CLASSES, Node, read_attribute, write_attribute
+from RadReceptorLib.scene.nodes.volumes import (
+    DERIVED,
+    SERIES_CLASSES,
+    Node,
+    read_attribute,
+    shown_node,
+    write_attribute,
+)
 from RadReceptorLogic.imaging.sequences import SequenceName
 
 FRAME_OF = "RadReceptor.FrameOf"
@@ -31,7 +38,7 @@ def title(sequence: SequenceName, index: int, total: int, b_values: Sequence[flo
 def selected(node: Node) -> int:
     """Return the frame that the views would show."""
     if node.IsA("vtkMRMLSequenceNode"):
-        return _browser(node).GetSelectedItemNumber()
+        return _browser(node).GetSelectedItemNumber() if shown_node(node) else 0
     if node.GetClassName() not in SERIES_CLASSES or (display := node.GetDisplayNode()) is None:
         return 0
     return display.GetFrameComponent() if node.IsA("vtkMRMLMultiVolumeNode") else display.GetDiffusionComponent()

@@ -4,7 +4,7 @@ from typing import Any
 
 import slicer
 
-from RadReceptorLib.scene.nodes.volumes import Node, shown_node
+from RadReceptorLib.scene.nodes.volumes import DERIVED, Node, shown_node
 from RadReceptorLogic.imaging.identity import Identity
 
 OWN_ITEM = "RadReceptor.Made"
@@ -15,6 +15,13 @@ def file_under(node: Node, case_node: Node | None) -> None:
     beside = case_node and shown_node(case_node)
     if beside and not node.GetHideFromEditors() and (item := _tree().GetItemByDataNode(beside)):
         file_in(node, _tree().GetItemAncestorAtLevel(item, "Study") or _tree().GetItemParent(item))
+
+
+def file_derived(case_node: Node | None) -> None:
+    """File the overlay, the maps, and whatever else displays something of the current case."""
+    for node in slicer.util.getNodesByClass("vtkMRMLStorableNode"):
+        if node.GetAttribute(DERIVED) and _tree().GetItemByDataNode(node):
+            file_under(node, case_node)
 
 
 def file_in(node: Node, parent: int) -> None:

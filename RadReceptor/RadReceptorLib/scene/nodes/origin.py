@@ -9,6 +9,7 @@ import slicer
 
 from RadReceptorLib.scene.nodes.volumes import Node, read_attribute, shown_node, write_attribute
 from RadReceptorLogic.imaging.identity import Identity
+from RadReceptorLogic.imaging.reading.names import is_mask, is_post_contrast, is_pre_contrast, named_sequence
 
 DRAWN_ON = "RadReceptor.DrawnOn"
 
@@ -69,6 +70,34 @@ def are_mixed(nodes: list[Node]) -> bool:
     """Tell whether any two of the nodes are of different cases."""
     telling = {(origin_of(node), ancestor(node, "Patient")): node for node in nodes}.values()
     return any(are_of_two_cases(one, other) for one in telling for other in telling)
+
+
+def place_of(node: Node) -> tuple[str, str] | None:
+    """Tell where a plain file was loaded from: its case's folder, and a case's code that its name begins with.
+
+    Files from two places are never guessed to be one case, though the user may assign them so.
+    """
+    if node.IsA("vtkMRMLSegmentationNode") and (drawn_on := node.GetNodeReference("referenceImageGeometryRef")):
+        node = drawn_on
+    origin = origin_of(node)
+    if origin.key or origin.identity.examination or not origin.identity.folder:
+        return None
+    folder, code = Path(origin.identity.folder), re.match(r"[A-Za-z]+[-_ ]?\d\d+", node.GetName() or "")
+    is_code = code and not (named_sequence(code[0]) or is_mask(code[0]))
+    return str(folder.parent if _holds_one_part(folder.name) else folder), code[0] if code and is_code else ""
+
+
+def _holds_one_part(folder_name: str) -> bool:
+    """Tell a folder for one sequence or for the masks. One named pre or post may be a visit."""
+    is_visit = is_pre_contrast(folder_name) or is_post_contrast(folder_name)
+    is_named = named_sequence(folder_name) or is_mask(folder_name) or folder_name.lower() in ("anat", "perf", "images")
+    return bool(is_named) and not is_visit
+
+
+def group_key(node: Node) -> object:
+    """Return a value that the images of one case share, as far as that can be told. None tells nothing."""
+    origin = origin_of(node)
+    return origin.identity.examination or origin.key or place_of(node) or ancestor(node, "Study") or None
 
 
 def bind(segmentation: Node, origin: Origin, images: list[Node]) -> None:

@@ -9,7 +9,7 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
-from RadReceptorLib.scene.nodes import volumes
+from RadReceptorLib.scene.nodes import frames, hierarchy, volumes
 from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import bounding_box, image_at, index_to_lps
@@ -109,6 +109,7 @@ def new_segmentation(name: str, reference: Node, grid_of: sitk.Image | None = No
     node.GetDisplayNode().SetVisibility2DFill(False)
     node.SetAndObserveTransformNodeID(reference.GetTransformNodeID())
     node.SetReferenceImageGeometryParameterFromVolumeNode(reference)
+    hierarchy.file_under(node, frames.source_of(reference))
     grid = _grid(node)
     if grid_of is not None and not is_empty(grid_of) and not _move_to_lattice(own := _local(node, grid_of), grid):
         to_own, extent = vtk.vtkTransform(), [0] * 6

@@ -14,6 +14,8 @@ from RadReceptorLogic.imaging.sequences import SEQUENCES
 
 SCENE_VERSION = 2
 TAG = "RadReceptor"
+HIDDEN = "HiddenOverOtherImages"
+"""This is the role of the outlines that are hidden for as long as the views show images of another case."""
 T = TypeVar("T")
 NEWER = "This scene was saved by a newer RadReceptor. Update the extension, or close the scene."
 
@@ -122,7 +124,7 @@ class State:
         self.forget_case()
         for segmentation in self.nodes("Segmentation"):
             segmentation.SetDisplayVisibility(False)
-        for role in (*SEQUENCES, "Segmentation", "HiddenForBlinding"):
+        for role in (*SEQUENCES, "Segmentation", "HiddenForBlinding", HIDDEN):
             self.set_nodes(role, [])
         self.update(blinded=False)
 

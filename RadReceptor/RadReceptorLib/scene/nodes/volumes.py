@@ -32,11 +32,15 @@ def nodes_of(class_name: str) -> list[Node]:
 
 
 def remove_node(node: Node) -> None:
-    """Remove a node with its display and storage nodes, which the standalone viewer's scene would leave behind."""
+    """Remove a node with its display, storage and item, which the standalone viewer's scene would leave behind."""
     displays, storage = [], None
     if node.IsA("vtkMRMLDisplayableNode"):
         displays = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
         storage = node.GetStorageNode()
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    item = tree.GetItemByDataNode(node)
+    if item and not tree.GetItemOwnerPluginName(item):  # On the desktop, a plugin removes the item with its node.
+        tree.RemoveItem(item, False, False)
     # A legend needs its node, and a view makes a new display node for a volume that has lost its first.
     for one in [*displays[:0:-1], node, *displays[:1], storage]:
         if one is not None and slicer.mrmlScene.IsNodePresent(one):
@@ -62,10 +66,10 @@ def shown_node(node: Node) -> Node | None:
     return browser.GetProxyNode(node) if browser else None
 
 
-def frames(node: Node) -> list[Volume]:
+def frames(node: Node, transformed: bool = True) -> list[Volume]:
     """A node's images in order, sharing its memory unless a transform warps them."""
     placed = shown_node(node)
-    transform = placed.GetParentTransformNode() if placed else None
+    transform = placed.GetParentTransformNode() if placed and transformed else None
     if node.IsA("vtkMRMLSequenceNode"):
         members = [node.GetNthDataNode(index) for index in range(node.GetNumberOfDataNodes())]
     else:
