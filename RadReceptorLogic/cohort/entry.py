@@ -91,9 +91,10 @@ class Entry:
         return marked_as_nodes(lesions, nodes)
 
     def _whole_number(self, role: str, default: int) -> int:
-        if not (number := re.fullmatch(r"(\d{1,9})([.,]0*)?", self.cells.get(role, (str(default),))[0])):
+        numbers = parse_numbers(self.cells[role][0].replace(",", ".")) if role in self.cells else [float(default)]
+        if len(numbers) != 1 or not numbers[0].is_integer():
             raise InputError(f"The row's {role} is not a whole number. Give the mask's value, or leave it empty.")
-        return int(number[1])
+        return int(numbers[0])
 
     def _paths(self, role: str) -> list[Path]:
         cells = self.cells.get(role, ())

@@ -128,7 +128,7 @@ def _validated(document: Any, content: bytes = b"") -> Protocol:
         protocol = Protocol(ProtocolFile.model_validate(document))
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        where = ".".join(str(part)[:40] for part in first["loc"][:3] if part != "[key]")
+        where = ".".join(str(part)[:40] for part in first["loc"][:3] if "[" not in str(part))
         cause = "PyRadiomics has no such entry" if first["type"] == "extra_forbidden" else first["msg"]
         within = getattr(first.get("ctx", {}).get("error"), "within", ())
         line = _line_of(content, [*first["loc"], *within])

@@ -163,3 +163,13 @@ def test_in_an_analysis_mask_zero_is_tumour_but_only_in_its_frames(tmp_path, lab
     bits = np.select([ball_voxels(), ball_voxels(7), ball_voxels(11)], [0, 2, 1], 49)
     found = read_fractions(tmp_path, bits[2:], [(0, 0, 2 * k) for k in range(2, 16)], label)
     np.testing.assert_array_equal(found, ball_voxels())
+
+
+def test_a_label_map_stored_as_dicom_images_gives_its_voxels(tmp_path):
+    inside = voxels_of(1) > 700
+    write_series(tmp_path / "t2", "t2", [voxels_of(0)])
+    write_series(tmp_path / "mask", "DWI MASK: Whole Tumor Manual", [inside.astype(np.int16)])
+    case = open_case(t2=tmp_path / "t2", mask=tmp_path / "mask")
+    np.testing.assert_array_equal(on(case.frame("T2WI"), *case.lesions), inside)
+    with pytest.raises(InputError, match="looks like an image"):
+        open_case(t2=tmp_path / "t2", mask=tmp_path / "t2")

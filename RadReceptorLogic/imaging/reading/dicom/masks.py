@@ -11,10 +11,13 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion, Making
 from RadReceptorLogic.imaging.geometry import cropped_outline
+from RadReceptorLogic.imaging.reading import dicom
 from RadReceptorLogic.imaging.reading.dicom.contours import Section, axis_across, filled
 from RadReceptorLogic.imaging.reading.dicom.planes import Layout, Tags, identity_in, parsing
 from RadReceptorLogic.imaging.reading.dicom.stack import SPACING_TOLERANCE, axes_of, distinct_heights, volume
-from RadReceptorLogic.imaging.reading.masks import ANALYSIS_MASK_NAME, check_lesion_count, is_analysis_mask
+from RadReceptorLogic.imaging.reading.images import load_image
+from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
+from RadReceptorLogic.imaging.reading.masks import ANALYSIS_MASK_NAME, check_lesion_count, is_analysis_mask, lesions_in
 from RadReceptorLogic.imaging.reading.names import guess_kind
 from RadReceptorLogic.imaging.reading.volume_file import check_size, files_under, sentence_case
 from RadReceptorLogic.imaging.sequences import by_rank
@@ -23,10 +26,12 @@ from RadReceptorLogic.imaging.sequences import by_rank
 def read_dicom_lesions(path: Path, case: Case, role: str) -> tuple[Lesion, ...]:
     """Read a mask that was drawn on one of the case's images. One from another examination is refused.
 
-    The path may be that of a folder with one such file, as archives deliver it.
+    The path may be that of a folder with one such file, as archives deliver it, or with a label map's slices.
     """
     with parsing(role):
         found = {file: header for file in files_under(path) if (header := _mask_header(file))}
+        if path.is_dir() and not found and (lesions := _label_slices(path, case, role)) is not None:
+            return lesions
         if path.is_dir() and len(found) != 1:
             raise InputError(f"What was given as {role} is a folder. Give the segmentation's file.")
         if not found:
@@ -38,6 +43,15 @@ def read_dicom_lesions(path: Path, case: Case, role: str) -> tuple[Lesion, ...]:
         _check_same_examination(dataset, case, role)
         is_seg = dataset.Modality == "SEG"
         return tuple(_segments(file, dataset, case, role) if is_seg else _structures(dataset, case, role))
+
+
+def _label_slices(folder: Path, case: Case, role: str) -> tuple[Lesion, ...] | None:
+    """Read a label map that is stored as a series of images, as ACRIN 6698's outlines on DWI are."""
+    found = dicom.scan_files([folder], role).series
+    if len(found) != 1:
+        return None
+    _check_same_examination(found[0].tags.dataset, case, role)
+    return lesions_in(placed_layers(load_image(folder, None, role).series.frames, case, role), {}, role)
 
 
 def _mask_header(path: Path) -> pydicom.Dataset | None:
