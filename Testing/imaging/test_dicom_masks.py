@@ -148,7 +148,7 @@ def read_fractions(folder, planes, positions, label="Tumour", **measures):
 
 
 @pytest.mark.parametrize("measures", [{}, {"SpacingBetweenSlices": 4}, {"SpacingBetweenSlices": -2}])
-@pytest.mark.parametrize("value", [1, 255])
+@pytest.mark.parametrize("value", [1, 100, 255])
 def test_frames_lie_at_their_own_positions_in_any_order(tmp_path, value, measures):
     corners = [(9, 3, 7), (0, 0, 3), (5, 20, 5), (9, 20, 5)]
     found = read_fractions(tmp_path, np.full((4, 4, 4), value), [(i, j, 2 * k) for i, j, k in corners], **measures)
@@ -156,6 +156,11 @@ def test_frames_lie_at_their_own_positions_in_any_order(tmp_path, value, measure
     for i, j, k in corners:
         expected[k, j : j + 4, i : i + 4] = True
     np.testing.assert_array_equal(found, expected)
+
+
+def test_fractions_that_stay_below_one_half_are_explained(tmp_path):
+    with pytest.raises(InputError, match="nowhere reaches half"):
+        read_fractions(tmp_path, np.arange(32).reshape(2, 4, 4), [(0, 0, 0), (0, 0, 2)])
 
 
 @pytest.mark.parametrize("label", ["VOLSER Analysis Mask", "Breast"])

@@ -107,7 +107,7 @@ def _segments(path: Path, header: pydicom.Dataset, case: Case, role: str) -> Ite
         elif header.SegmentationType == "FRACTIONAL" and _is_inverse(pixels[own], name):
             inside, name = pixels[own] == 0, ANALYSIS_MASK_NAME
         else:
-            inside = _at_least_half(pixels[own], header.get("MaximumFractionalValue") or 1)
+            inside = _at_least_half(pixels[own], header.get("MaximumFractionalValue") or 1, role)
         first = own[0] if own.size else 0
         if not all(_is_alike(layouts[index], layouts[first]) for index in own):
             raise InputError(f"A segment of {role} has frames in several planes. Save it as .seg.nrrd in Slicer.")
@@ -129,9 +129,17 @@ def _is_inverse(pixels: np.ndarray, name: str) -> bool:
     return "analysis mask" in name.lower() or is_analysis_mask(pixels)
 
 
-def _at_least_half(pixels: np.ndarray, maximum: int) -> np.ndarray:
-    """Cut fractions at one half. Some programs store 0 and 1 under a maximum of 255."""
-    return pixels != 0 if pixels.max(initial=0) <= 1 else pixels >= maximum / 2
+def _at_least_half(pixels: np.ndarray, maximum: int, role: str) -> np.ndarray:
+    """Cut fractions at one half. Some programs store 0 and 1, or 0 and 100, under a maximum of 255."""
+    largest = pixels.max(initial=0)
+    if largest >= maximum / 2:
+        return pixels >= maximum / 2
+    if (pixels[pixels != 0] != largest).any():
+        raise InputError(
+            f"A fractional segment of {role} nowhere reaches half of its stated maximum, so it marks no lesion. "
+            "Threshold it, and save it as a label map."
+        )
+    return pixels != 0
 
 
 def _is_alike(one: Layout, other: Layout) -> bool:
