@@ -55,6 +55,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/cli/progress_bar.py
     RadReceptorLogic/cohort/__init__.py
     RadReceptorLogic/cohort/agreement_study.py
+    RadReceptorLogic/cohort/doubts.py
     RadReceptorLogic/cohort/entry.py
     RadReceptorLogic/cohort/layouts.py
     RadReceptorLogic/cohort/manifest.py
@@ -69,6 +70,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/features/__init__.py
     RadReceptorLogic/features/clinical.py
     RadReceptorLogic/features/clinical_form.py
+    RadReceptorLogic/features/conditions.py
     RadReceptorLogic/features/dce/__init__.py
     RadReceptorLogic/features/dce/clustering.py
     RadReceptorLogic/features/dce/kinetics.py
@@ -108,6 +110,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/geometry.py
     RadReceptorLogic/imaging/identity.py
     RadReceptorLogic/imaging/lesion_phases.py
+    RadReceptorLogic/imaging/motion.py
     RadReceptorLogic/imaging/outlining/__init__.py
     RadReceptorLogic/imaging/outlining/body.py
     RadReceptorLogic/imaging/outlining/enhancing.py

@@ -9,6 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 from sklearn.linear_model import LogisticRegression
 
+from RadReceptorLogic.features.conditions import Conditions
 from RadReceptorLogic.features.measure import default_sources, measure, source_key
 from RadReceptorLogic.features.protocol import load_protocol
 from RadReceptorLogic.imaging.case import Case
@@ -81,7 +82,8 @@ def demo_model() -> Model:
         calls=scores >= threshold,
         volume_auc=statistics.auc(labels, volumes[CASES_A_SET:]),
     )
-    return model.changed(threshold=threshold, validations=[record])
+    conditions = {key: Conditions.of(phantom(0), source) for key, source in sources.items()}
+    return model.changed(threshold=threshold, validations=[record]).with_conditions(conditions)
 
 
 if __name__ == "__main__":

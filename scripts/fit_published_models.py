@@ -84,7 +84,7 @@ def fit(signature: Signature, codes: list[str], matrix: np.ndarray, labels: np.n
     return assemble_model(
         [f"chicago.{code}" for code in codes],
         matrix,
-        {"chicago": Source(kind="chicago")},
+        {"chicago": Source(kind="chicago", aligned=False)},
         name=f"paper-{target.name.lower()}",
         title=f"{target.positive.rstrip('+')} from DCE (reproduction)",
         description="A published signature, refitted. Its two features were chosen on these same patients, so even "

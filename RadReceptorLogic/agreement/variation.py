@@ -36,7 +36,9 @@ class Variation:
         if id(outline) not in self._perturbed:
             images = [series.frames[0] for series in self._case.series.values()]
             self._perturbed[id(outline)] = perturbed_outlines(outline, self._count, self._seed, images, self._scale)
-        return _usable(measure_outlines(self._case, self._perturbed[id(outline)], source, names, engine), names)
+        return _usable(
+            measure_outlines(self._case, self._perturbed[id(outline)], source, names, engine, outline), names
+        )
 
     def read(self, source: Source, names: Sequence[str], engine: str = "kernels") -> np.ndarray:
         """Measure the named features in the lesion's own outline, and then in each other reading."""

@@ -1,22 +1,27 @@
 """Measuring one case of a cohort. This is what worker processes run."""
 
-import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic import __version__
+from RadReceptorLogic.agreement.near_copies import STAND_INS
+from RadReceptorLogic.agreement.review import findings
 from RadReceptorLogic.agreement.variation import Variation, usable_values
+from RadReceptorLogic.cohort.doubts import is_doubt
 from RadReceptorLogic.cohort.entry import Entry
 from RadReceptorLogic.cohort.plan import BatchPlan
-from RadReceptorLogic.errors import describe
+from RadReceptorLogic.errors import InputError, describe
+from RadReceptorLogic.features.conditions import Conditions
 from RadReceptorLogic.features.measure import measure
 from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.models.prediction.result import Finding
 
 OWN, READERS, PERTURBED = "own", "second readers", "perturbed outlines"
-BETWEEN_READERS = 2**0.5
-"""A perturbation is one reader's error. Standing in for a second reader, it must carry the first one's too."""
+FOR_COPIES = "perturbed outlines in place of near copies"
 
 
 @dataclass
@@ -29,7 +34,10 @@ class LesionFeatures:
     problems: dict[str, list[str]] = field(default_factory=dict)
     """These say, by group, why features have no value."""
     values: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
-    """OWN, READERS and PERTURBED each have a matrix a group. A row is an outline, and the drawn one is first."""
+    """Each kind of outline, such as OWN, has a matrix a group. A row is an outline, and the drawn one is first."""
+    doubts: list[Finding] = field(default_factory=list)
+    dice: float | None = None
+    """This is the Dice between its readings, if it has several."""
 
 
 @dataclass
@@ -43,6 +51,8 @@ class CaseFeatures:
     failure: str = ""
     date: str | None = None
     """This is the examination's date, or empty if unknown. Earlier releases stored none."""
+    conditions: dict[str, Any] | None = None
+    """These are the fields of each group's `Conditions`. Earlier releases stored neither them nor any doubts."""
 
 
 def measure_case(entry: Entry, plan: BatchPlan) -> CaseFeatures:
@@ -55,18 +65,38 @@ def measure_case(entry: Entry, plan: BatchPlan) -> CaseFeatures:
         absent = [key for key, one in plan.groups.items() if one.optional and one.source.sequence not in case.series]
         keys = [key for key in plan.groups if key not in absent]
         lesions = [_measure_lesion(case, lesion, keys, plan, entry.patient) for lesion in case.lesions]
+        measured = CaseFeatures(lesions, absent, case.synthetic)
+        add_review(measured, case, entry, plan)
     except Exception as error:
         return CaseFeatures(failure=describe(error))
     if not any(lesion.values for lesion in lesions):
         reasons = (reason for lesion in lesions for group in lesion.problems.values() for reason in group)
         return CaseFeatures(failure=" ".join(dict.fromkeys(reasons)))
-    return CaseFeatures(lesions, absent, case.synthetic, date=case.identity.date)
+    return measured
+
+
+def add_review(measured: CaseFeatures, case: Case, entry: Entry, plan: BatchPlan) -> None:
+    """Fill in all that is known of a case beside its values: its date, its conditions, and its lesions' doubts."""
+    measured.date = case.identity.date
+    measured.conditions = {key: Conditions.of(case, group.source).model_dump() for key, group in plan.groups.items()}
+    doubts = _doubts(case)
+    if any(doubts) and "DCE" in case.series and plan.last_phase() is not None:
+        with suppress(InputError):  # The later phases, which were not read, may explain a lesion that enhances slowly.
+            doubts = _doubts(entry.read())
+    for features, lesion, own in zip(measured.lesions, case.lesions, doubts, strict=True):
+        likeness = Variation(case, lesion).likeness()
+        features.doubts, features.dice = own, likeness.dice if likeness else None
+
+
+def _doubts(case: Case) -> list[list[Finding]]:
+    return [list(filter(is_doubt, findings(case, lesion))) for lesion in case.lesions]
 
 
 def _measure_lesion(case: Case, lesion: Lesion, keys: list[str], plan: BatchPlan, patient: str) -> LesionFeatures:
     found = LesionFeatures(lesion.name, lesion.kind, int(np.count_nonzero(sitk.GetArrayViewFromImage(lesion.outline))))
-    seed = zlib.crc32(f"{patient}/{lesion.id}".encode())
-    variation = Variation(case, lesion, plan.perturbations, seed, BETWEEN_READERS)
+    variation = Variation.as_second_reader(case, lesion, plan.perturbations, f"{patient}/{lesion.id}")
+    stand_ins = Variation.as_second_reader(case, lesion, STAND_INS, f"{patient}/{lesion.id}")
+    likeness = variation.likeness()
     for key in keys:
         source, names = plan.groups[key].source, plan.groups[key].names
         measured = measure(case, lesion, source, names, plan.engine)
@@ -78,6 +108,9 @@ def _measure_lesion(case: Case, lesion: Lesion, keys: list[str], plan: BatchPlan
         found.values.setdefault(OWN, {})[key] = drawn
         if variation.other_readings:
             found.values.setdefault(READERS, {})[key] = variation.read(source, names, plan.engine)
+        if likeness and likeness.near_copies:
+            perturbed = stand_ins.perturbed(source, names, plan.engine)
+            found.values.setdefault(FOR_COPIES, {})[key] = np.vstack([drawn, perturbed])
         if plan.perturbations:
             found.values.setdefault(PERTURBED, {})[key] = np.vstack(
                 [drawn, variation.perturbed(source, names, plan.engine)]

@@ -107,9 +107,10 @@ def _with_models(groups: dict[str, Group], models: Sequence[Model]) -> dict[str,
             if source.kind == "table":
                 raise InputError("A model's features are of unknown origin and cannot be measured. Leave it out.")
             earlier = merged.get(key, Group(source=source, names=[]))
-            if earlier.source != source:
+            if not model.takes(key, earlier.source):
                 raise InputError(
-                    f"The {key} columns are asked for under two protocols. Run a batch for each, into its own folder."
+                    f"The {key} columns are asked for under two protocols or phase alignments. "
+                    "Run a batch for each, into its own folder."
                 )
-            merged[key] = Group(source=source, names=list(dict.fromkeys([*earlier.names, *names])))
+            merged[key] = Group(source=earlier.source, names=list(dict.fromkeys([*earlier.names, *names])))
     return merged

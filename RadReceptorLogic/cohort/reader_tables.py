@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from RadReceptorLogic.agreement.pairing import Paired, kind_to_compare, pair_readings
+from RadReceptorLogic.cohort.doubts import without_doubts
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.tables.reading import folded, meant_as_numbers, numbers, read_table
@@ -23,6 +24,7 @@ def pair_tables(paths: Sequence[TableLike], id_column: str, kind: LesionKind | N
     kind, notes = kind_to_compare(tables[0].get("kind", ()), kind)
     if notes:
         tables = [table[table["kind"] == kind].copy() if "kind" in table else table for table in tables]
+    tables = [without_doubts(table, notes) for table in tables]
     ids = [table.pop(id_column).map(folded) for table in tables]
     repeated = {patient for column in ids for patient in column[column.duplicated()]}
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from RadReceptorLogic.agreement.variation import Variation
 from RadReceptorLogic.cohort.entry import Entry
-from RadReceptorLogic.cohort.measuring import CaseFeatures, LesionFeatures
+from RadReceptorLogic.cohort.measuring import CaseFeatures, LesionFeatures, add_review
 from RadReceptorLogic.cohort.plan import BatchPlan
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
@@ -83,14 +84,20 @@ def load_case(path: Path) -> CaseFeatures:
     return CaseFeatures(lesions, **described)
 
 
-def is_finished(path: Path, entry: Entry) -> bool:
-    """Say whether a case is stored whole. One that an earlier release stored without its date gets that now."""
+def is_finished(path: Path, entry: Entry, plan: BatchPlan) -> bool:
+    """Say whether a case is stored whole. One that an earlier release stored unreviewed is reviewed now."""
     try:
         case = load_case(path)
-        if case.date is None:
-            case.date = entry.read().identity.date
+        if case.conditions is None:
+            opened = entry.read()
+            if [lesion.name for lesion in opened.lesions] != [lesion.name for lesion in case.lesions]:
+                return False
+            likenesses = (Variation(opened, lesion).likeness() for lesion in opened.lesions)
+            if any(likeness and likeness.near_copies for likeness in likenesses):
+                return False
+            add_review(case, opened, entry, plan)
             save_case(path, case)
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+    except (InputError, OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
         return False
     return True
 

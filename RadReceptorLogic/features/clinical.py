@@ -16,11 +16,18 @@ from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.lesion_phases import NO_TIMES, LesionPhases, covered_placement
 
 FIRST_MINUTE_S = 60
+OF_CURVE = {"first_minute_enhancement_percent", "maximum_enhancement_percent", "time_to_peak_s", "curve_type"}
 
 
-def measure_clinical(case: Case, lesion: Lesion, names: Iterable[str] | None = None) -> Measurement:
-    """Measure the named variables, or all of them."""
-    values, missing, variables = {}, {}, _Variables(case, lesion)
+def measure_clinical(
+    case: Case,
+    lesion: Lesion,
+    names: Iterable[str] | None = None,
+    aligned: bool = True,
+    drawn: sitk.Image | None = None,
+) -> Measurement:
+    """Measure the named variables, or all of them. `aligned` and `drawn` are as for `LesionPhases.of`."""
+    values, missing, variables = {}, {}, _Variables(case, lesion, aligned, drawn)
     for name in CLINICAL_VARIABLES if names is None else names:
         try:
             values[name] = float(variables.value(name))
@@ -32,8 +39,8 @@ def measure_clinical(case: Case, lesion: Lesion, names: Iterable[str] | None = N
 class _Variables:
     """Each measured variable is the method of its name."""
 
-    def __init__(self, case: Case, lesion: Lesion) -> None:
-        self._case, self._lesion = case, lesion
+    def __init__(self, case: Case, lesion: Lesion, aligned: bool, drawn: sitk.Image | None) -> None:
+        self._case, self._lesion, self._aligned, self._drawn = case, lesion, aligned, drawn
         self.notes: list[str] = []
 
     def value(self, name: str) -> float:
@@ -82,10 +89,10 @@ class _Variables:
 
     @cached_property
     def _curve(self) -> time_curve.TimeCurve:
-        phases = LesionPhases.of(self._case, self._lesion)
+        phases = LesionPhases.of(self._case, self._lesion, self._aligned, self._drawn)
         if problem := phases.order_problem():
             raise InputError(problem)
-        self.notes += phases.left_out_notes()
+        self.notes += [*phases.notes(), *filter(None, [phases.series.times_note])]
         return time_curve.time_curve(phases.curves.mean(axis=0), phases.series.times_s)
 
     @property

@@ -18,9 +18,17 @@ from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
 
 def measure(
-    case: Case, lesion: Lesion, source: Source, names: Iterable[str] | None = None, engine: str = "auto"
+    case: Case,
+    lesion: Lesion,
+    source: Source,
+    names: Iterable[str] | None = None,
+    engine: str = "auto",
+    drawn: sitk.Image | None = None,
 ) -> Measurement:
-    """Measure the named features of a source, or all of them. Work on whole images is kept for the next call."""
+    """Measure the named features of a source, or all of them. Work on whole images is kept for the next call.
+
+    If the lesion's outline is a perturbation of a `drawn` one, the DCE phases are aligned as for that.
+    """
     check_engine(engine)
     names = None if names is None else list(names)
     if source.kind == "radiomics":
@@ -28,11 +36,11 @@ def measure(
     if source.kind == "chicago":
         from RadReceptorLogic.features.dce import measure_chicago
 
-        return measure_chicago(case, lesion, names)
+        return measure_chicago(case, lesion, names, bool(source.aligned), drawn)
     if source.kind == "clinical":
         from RadReceptorLogic.features.clinical import measure_clinical
 
-        return measure_clinical(case, lesion, names)
+        return measure_clinical(case, lesion, names, bool(source.aligned), drawn)
     reason = "The feature came from a table of unknown origin. Train on a table made by `radreceptor batch`."
     return Measurement({}, dict.fromkeys(names or (), reason))
 
@@ -43,10 +51,11 @@ def measure_outlines(
     source: Source,
     names: Iterable[str] | None = None,
     engine: str = "kernels",
+    drawn: sitk.Image | None = None,
 ) -> list[Measurement]:
     """Measure many outlines of one lesion, each exactly as `measure` would."""
     names = None if names is None else list(names)
-    return [measure(case, Lesion("outline", "outline", outline), source, names, engine) for outline in outlines]
+    return [measure(case, Lesion("outline", "outline", outline), source, names, engine, drawn) for outline in outlines]
 
 
 def source_key(source: Source) -> str:

@@ -1,5 +1,6 @@
 """Enhancement maps and functional tumour volume (FTV), with the definitions and defaults of the I-SPY trials."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import image_at
 from RadReceptorLogic.imaging.lesion_phases import LesionPhases
+from RadReceptorLogic.imaging.motion import SURROUND_MM, shifted_voxels, widened
 from RadReceptorLogic.imaging.regridding import on_grid_of, voxels_in_box
 from RadReceptorLogic.imaging.time_curve import TimeCurve, nearest_phase, time_curve
 
@@ -43,6 +45,8 @@ class EnhancementMap:
 
 class LesionCurve(TimeCurve):
     ftv: dict[str, Any] | None
+    shifts_mm: list[float]
+    """Each phase was shifted so far, to correct motion around the lesion."""
 
 
 def early_and_late(series: Series) -> tuple[int, int | None]:
@@ -62,32 +66,42 @@ def enhancement_map(case: Case, kind: str) -> EnhancementMap:
         raise InputError(f"There is no such map. Choose from {', '.join(MAP_KINDS)}.")
     grid, series = case.frame("DCE"), case.series["DCE"]
     early, late = early_and_late(series)
-    pre = _voxels(grid, grid)
-    rise, phases = _voxels(series.frames[early], grid) - pre, _named(series, early)
+    moved = _moved_lesions(case)
+    pre = _voxels(series, 0, moved)
+    rise, phases = _voxels(series, early, moved) - pre, _named(series, early)
+    aligned = f" Motion is corrected within {SURROUND_MM:g} mm of outlined lesions." if moved else ""
     if kind == "subtraction":
         return EnhancementMap(
-            image_at(rise, grid), "Subtraction", f"Pre-contrast taken from {phases}.", (0, _top(rise))
+            image_at(rise, grid), "Subtraction", f"Pre-contrast taken from {phases}.{aligned}", (0, _top(rise))
         )
     percent = _ratio(100 * rise, pre, pre > AIR_SHARE * _top(pre, 99))
     if kind == "enhancement":
-        return EnhancementMap(image_at(percent, grid), "Enhancement, %", f"Rise of the signal by {phases}.", (0, 250))
+        return EnhancementMap(
+            image_at(percent, grid), "Enhancement, %", f"Rise of the signal by {phases}.{aligned}", (0, 250)
+        )
     if late is None:
         raise InputError(f"The SER map needs a phase after {phases}. Add the delayed phases.")
     least = FtvThresholds().enhancement_percent
-    ser = _ratio(rise, _voxels(series.frames[late], grid) - pre, _without_specks(percent >= least, FtvThresholds()))
+    ser = _ratio(rise, _voxels(series, late, moved) - pre, _without_specks(percent >= least, FtvThresholds()))
     caption = (
         f"Rise by {phases} over rise by {_named(series, late)}, where enhancement reaches {least:g}%. "
-        "Above 1, contrast washes out."
+        f"Above 1, contrast washes out.{aligned}"
     )
     return EnhancementMap(image_at(ser, grid), "SER", caption, (0, SER_BAND_ENDS[-1]), SER_BAND_ENDS)
 
 
 def lesion_curve(case: Case, lesion: Lesion, thresholds: FtvThresholds = FtvThresholds()) -> LesionCurve:
-    """Measure the mean curve with its BI-RADS type, and the FTV in the lesion's bounding box, as JSON values."""
+    """Measure the mean curve with its BI-RADS type, and the FTV in the lesion's bounding box, as JSON values.
+
+    The curve is corrected for motion. The FTV is not, since the trial's is not.
+    """
     phases = LesionPhases.of(case, lesion)
     curve = time_curve(phases.curves.mean(axis=0), phases.series.times_s)
-    curve["notes"] += filter(None, [phases.order_problem(), *phases.left_out_notes()])
-    return {**curve, "ftv": functional_tumour_volume(phases.series, phases.placed.box, thresholds)}
+    curve["notes"] += filter(None, [phases.series.times_note, phases.order_problem(), *phases.notes()])
+    ftv = functional_tumour_volume(phases.series, phases.placed.box, thresholds)
+    if ftv and phases.motion.shifts_mm[[0, ftv["early_phase"], ftv["late_phase"]]].any():
+        curve["notes"].append("Functional tumour volume is measured without that correction, as in the I-SPY trials.")
+    return {**curve, "ftv": ftv, "shifts_mm": phases.motion.distances_mm}
 
 
 def functional_tumour_volume(
@@ -119,9 +133,23 @@ def _without_specks(chosen: np.ndarray, thresholds: FtvThresholds) -> np.ndarray
     return chosen & (counts > thresholds.neighbours)
 
 
-def _voxels(image: sitk.Image, grid: sitk.Image) -> np.ndarray:
-    aligned = on_grid_of(image, grid)
-    return sitk.GetArrayViewFromImage(aligned).astype(np.float32)
+def _moved_lesions(case: Case) -> list[LesionPhases]:
+    lesions = []
+    for lesion in case.lesions:
+        with suppress(InputError):  # An outline that is empty, or off the image, has nothing to align.
+            lesions.append(LesionPhases.of(case, lesion))
+    return [phases for phases in lesions if phases.motion.shifts_mm.any()]
+
+
+def _voxels(series: Series, phase: int, moved: list[LesionPhases]) -> np.ndarray:
+    """Read a whole phase, with the surroundings of each lesion that moved put back in place."""
+    frame, grid = series.frames[phase], series.frames[0]
+    regridded = on_grid_of(frame, grid)
+    voxels = sitk.GetArrayViewFromImage(regridded).astype(np.float32)
+    for lesion in moved:
+        box = widened(lesion.placed.box, np.ceil(SURROUND_MM / np.array(lesion.spacing_mm)), grid)
+        voxels[box] = shifted_voxels(frame, grid, box, lesion.motion.shifts_mm[phase])
+    return voxels
 
 
 def _ratio(above: np.ndarray, below: np.ndarray, where: np.ndarray) -> np.ndarray:

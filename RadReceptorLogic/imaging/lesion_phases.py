@@ -9,7 +9,8 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import Placement, place
-from RadReceptorLogic.imaging.regridding import same_grid, voxels_in_box
+from RadReceptorLogic.imaging.motion import Motion, motion_around, shifted_voxels, widened
+from RadReceptorLogic.imaging.regridding import same_grid
 
 MARGIN_VOXELS = 2
 DARKEST_BASELINE = 0.05
@@ -45,11 +46,16 @@ class LesionPhases:
     series: Series
     outline: sitk.Image
     placed: Placement
+    aligned_around: sitk.Image | None
+    """Motion is corrected around this outline. Without one, the phases are taken as acquired."""
 
     @classmethod
-    def of(cls, case: Case, lesion: Lesion) -> "LesionPhases":
+    def of(cls, case: Case, lesion: Lesion, aligned: bool = True, drawn: sitk.Image | None = None) -> "LesionPhases":
+        """If the lesion's outline is a perturbation of a `drawn` one, it shares that one's alignment."""
         outline, pre_contrast = lesion.outline_on("DCE"), case.frame("DCE")
-        return cls(case.series["DCE"], outline, covered_placement(outline, pre_contrast, "DCE"))
+        around = outline if drawn is None else drawn
+        placed = covered_placement(outline, pre_contrast, "DCE")
+        return cls(case.series["DCE"], outline, placed, around if aligned else None)
 
     @property
     def grid(self) -> sitk.Image:
@@ -62,10 +68,13 @@ class LesionPhases:
 
     @cached_property
     def box(self) -> tuple[slice, ...]:
-        return tuple(
-            slice(max(axis.start - MARGIN_VOXELS, 0), min(axis.stop + MARGIN_VOXELS, size))
-            for axis, size in zip(self.placed.box, self.grid.GetSize()[::-1], strict=True)
-        )
+        return widened(self.placed.box, np.full(3, MARGIN_VOXELS), self.grid)
+
+    @cached_property
+    def motion(self) -> Motion:
+        if self.aligned_around is None:
+            return Motion(np.zeros((len(self.series.frames), 3)))
+        return motion_around(self.series, place(self.aligned_around, self.grid))
 
     @cached_property
     def inside(self) -> np.ndarray:
@@ -80,7 +89,8 @@ class LesionPhases:
         for phase, frame in enumerate(self.series.frames):
             if not same_grid(frame, self.grid):
                 covered_placement(self.outline, frame, f"DCE phase {phase}")
-        return np.stack([voxels_in_box(frame, self.grid, self.box) for frame in self.series.frames])
+        shifted = zip(self.series.frames, self.motion.shifts_mm, strict=True)
+        return np.stack([shifted_voxels(frame, self.grid, self.box, shift_mm) for frame, shift_mm in shifted])
 
     @cached_property
     def curves(self) -> np.ndarray:
@@ -104,7 +114,9 @@ class LesionPhases:
             )
         return None
 
-    def left_out_notes(self) -> list[str]:
+    def notes(self) -> list[str]:
+        """Say what was done to the phases for the curves."""
         total = np.count_nonzero(self.inside)
         note = f"{total - len(self.curves)} of {total} voxels are dark before contrast or not finite."
-        return [f"{note} They are left out of the curves."] if len(self.curves) < total else []
+        left_out = [f"{note} They are left out of the curves."] if len(self.curves) < total else []
+        return [*self.motion.notes(), *left_out]

@@ -16,7 +16,8 @@ from RadReceptorLogic.imaging.reading.case_folder import Paths, listed, sort_cas
 from RadReceptorLogic.imaging.reading.images import load_files, load_image
 from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
 from RadReceptorLogic.imaging.reading.masks import lesions_in
-from RadReceptorLogic.imaging.reading.volume_file import check_size
+from RadReceptorLogic.imaging.reading.names import guess_sequence
+from RadReceptorLogic.imaging.reading.volume_file import check_size, volume_stem, volume_suffix
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
 CaseLike: TypeAlias = Case | PathLike
@@ -53,6 +54,17 @@ def single_image_case(image: object, sequence: SequenceName | None) -> Case | No
     loaded = load_files(listed(image), "DWI", None, None) if sequence == "DWI" else load_image(image, sequence)
     at_hand = Case({sequence or PLAIN_IMAGE: loaded.series}, synthetic=loaded.synthetic, identity=loaded.identity)
     return survey_case(onto=at_hand).certain_case()
+
+
+def is_adc_map(image: object) -> bool:
+    """Tell whether a whole case would take this file, or this folder's one DICOM series, for its ADC map."""
+    if not isinstance(image, str | os.PathLike):
+        return False
+    if volume_suffix(image):
+        return guess_sequence(volume_stem(Path(image))) == "ADC"
+    from RadReceptorLogic.imaging.reading import dicom
+
+    return all(series.guess == "ADC" for series in dicom.series_at(listed(image), None, "the image"))
 
 
 def is_folder(given: object) -> bool:

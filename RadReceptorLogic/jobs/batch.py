@@ -40,6 +40,7 @@ class BatchSummary(TypedDict):
     lesions: int
     reused: int
     failed: list[FailedCase]
+    in_doubt: int
     text: str
 
 
@@ -58,6 +59,7 @@ def run_batch(
     engine: str = "kernels",
     jobs: int | None = None,
     scheduler: str | None = None,
+    accept_outlines: bool = False,
     replace: bool = False,
     progress: Progress = silent,
 ) -> BatchSummary:
@@ -87,6 +89,8 @@ def run_batch(
         "kernels", "pyradiomics" or "auto". They give the same values.
     jobs, scheduler
         How many processes to use, in place of one a core, or the address of a Dask scheduler to use instead.
+    accept_outlines
+        Whether to let training, validation and ICCs use the rows whose outline has a serious finding.
     replace
         Whether to replace outputs that were edited, or that come from other options or another cohort.
     progress
@@ -96,7 +100,8 @@ def run_batch(
     -------
     BatchSummary
         The paths `table` and `icc` (None without one); the counts of measured `cases` and `lesions`, and of cases
-        `reused` from an earlier run; each `failed` case with its reason; and a `text` that says all this.
+        `reused` from an earlier run; each `failed` case with its reason; how many lesions are `in_doubt`; and a
+        `text` that says all this.
 
     Examples
     --------
@@ -112,7 +117,8 @@ def run_batch(
     if protocol:
         settings = load_protocol(protocol).settings
         entries = [entry.with_labels_of(settings) for entry in entries]
-    groups = groups_for(entries, protocol, sequences, phases, chicago, clinical, list(map(load_model, models)))
+    loaded = list(map(load_model, models))
+    groups = groups_for(entries, protocol, sequences, phases, chicago, clinical, loaded)
     plan = BatchPlan(groups=groups, engine=engine, perturbations=perturbations)
     store = Store(Path(out), plan)
     files = BatchFiles(Path(out), store, replace, [cohort, protocol, *models])
@@ -120,7 +126,7 @@ def run_batch(
     with store.reserved():
         paths, failures = _locate(entries, store, progress)
         files.check(entries, paths.values())
-        waiting = {index: entries[index] for index in paths if not is_finished(paths[index], entries[index])}
+        waiting = {index: entries[index] for index in paths if not is_finished(paths[index], entries[index], plan)}
         reused = len(paths) - len(waiting)
         if waiting:
             run = run_on_cluster(waiting, plan, scheduler) if scheduler else run_locally(waiting, plan, jobs)
@@ -136,14 +142,25 @@ def run_batch(
             raise InputError(f"No case could be measured. {entries[0].position}: {failures[0]}")
 
         progress(1, "Writing the table")
-        table = CohortTable([(entries[index], path) for index, path in paths.items()], plan)
+        table = CohortTable([(entries[index], path) for index, path in paths.items()], plan, accept_outlines)
         failed = sorted(failures.items())
         problems = [{"patient": entries[index].patient, "problem": reason} for index, reason in failed]
-        icc, remarks = files.write(table, plan, [*problems, *table.problems()])
+        departures = list(table.departures(loaded))
+        icc, remarks = files.write(table, plan, [*problems, *table.problems(), *departures])
 
     sentences = [f"Measured {len(paths)} of {len(entries)} cases. Lesions: {table.lesions}."]
     if reused:
         sentences.append(f"Cases reused from an earlier run: {reused}.")
+    if table.unusable:
+        sentences.append(
+            f"Lesions whose outline or phases are in doubt: {table.unusable}. Training, validation and ICCs leave "
+            "them out. If the outlines are right, run this again with --accept-outlines."
+        )
+    if table.in_doubt > table.unusable:
+        sentences.append(f"Outlines accepted in spite of a serious finding: {table.in_doubt - table.unusable}.")
+    if departures:
+        patients = {row["patient"] for row in departures}
+        sentences.append(f"Cases with an unusual phase time or field of view: {len(patients)}.")
     return BatchSummary(
         table=str(files.features),
         icc=icc,
@@ -151,6 +168,7 @@ def run_batch(
         lesions=table.lesions,
         reused=reused,
         failed=[FailedCase(case=entries[index].position, reason=reason) for index, reason in failed],
+        in_doubt=table.in_doubt,
         text=" ".join([*sentences, *remarks]),
     )
 

@@ -10,8 +10,9 @@ from typing import get_args
 import pandas as pd
 
 from RadReceptorLogic.agreement.icc import lowest_rows
+from RadReceptorLogic.agreement.near_copies import likeness_text, median_dice
 from RadReceptorLogic.cohort.entry import Entry
-from RadReceptorLogic.cohort.measuring import OWN, PERTURBED, READERS
+from RadReceptorLogic.cohort.measuring import FOR_COPIES, OWN, PERTURBED, READERS
 from RadReceptorLogic.cohort.plan import PLAIN_KEY, BatchPlan
 from RadReceptorLogic.cohort.store import Store
 from RadReceptorLogic.cohort.table import CohortTable
@@ -64,7 +65,8 @@ class BatchFiles:
         with writing(self._replace, self._inputs, ledger=self._store.folder) as outputs:
             outputs.csv(self.features, table.rows(), table.columns)
             sources = {key: plan.groups[key].source for key in table.keys if key != PLAIN_KEY}
-            write_sources(outputs, self.features, sources, table.synthetic)
+            conditions = {key: table.conditions[key] for key in sources if table.conditions[key]}
+            write_sources(outputs, self.features, sources, table.synthetic, conditions)
             outputs.csv(self._place(problems_file), problems, PROBLEM_COLUMNS)
             remarks = self._write_iccs(outputs, table)
             outputs.text(self._store.options_file, self._store.options)
@@ -83,13 +85,19 @@ class BatchFiles:
         remarks = []
         kinds = [kind for kind in get_args(LesionKind) if (kind, OWN) in table.readings]
         for kind, name in zip(kinds, ("icc.csv", "icc-node.csv"), strict=False):
-            compared = {outlines: table.icc(kind, outlines, self._store.folder) for outlines in (READERS, PERTURBED)}
+            compared = {
+                outlines: table.icc(kind, outlines, self._store.folder) for outlines in (READERS, FOR_COPIES, PERTURBED)
+            }
             if rows := lowest_rows(list(compared.values())):
-                path = self.features.with_name(name)
+                path, likenesses = self.features.with_name(name), table.likenesses.get(kind, [])
+                if compared[READERS]:
+                    rows = [row | {"dice": median_dice(likenesses), "making": "loaded from files"} for row in rows]
                 outputs.csv(self._place(path), rows)
                 outputs.data(self._place(path.with_suffix(".png")), icc_plot(rows))
                 basis = " and ".join(outlines for outlines in compared if compared[outlines])
                 remarks.append(f"For {kind}s, over {basis}, {passing_text(rows)}")
+                if compared[READERS]:
+                    remarks.append(likeness_text(likenesses))
                 if self._place(path) != path:
                     remarks.append(f"Training takes {name}.")
         if not remarks and any(outlines != OWN for _, outlines in table.readings):

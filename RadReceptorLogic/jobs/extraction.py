@@ -25,6 +25,7 @@ from RadReceptorLogic.jobs.arguments import (
     MaskLike,
     given_case,
     given_sequence,
+    is_adc_map,
     is_folder,
     mask_layers,
     single_image_case,
@@ -84,7 +85,8 @@ def extract_features(
         "pyradiomics", "kernels", or "auto" for PyRadiomics wherever it is installed.
     sequence
         What the image is, or which of a case's images to measure: "T2WI", "DCE", "DWI" or "ADC". Shipped protocols
-        measure ADC in 1e-6 mm2/s, and normalise the others. A case's leading sequence is the default.
+        measure ADC in 1e-6 mm2/s, and normalise the others. The default is a case's leading sequence. A file or
+        DICOM series is taken for ADC if its name or header says so.
     phase
         The frame of a 4D image or a series, from 0; -1 is the last. A case's default is the frame that `batch` uses.
     lesion
@@ -180,6 +182,8 @@ def _subject(
         phase = SEQUENCES[sequence].usual_frame if phase is None else phase
         return _Subject(case, source_image(case, sequence, phase), sequence)
     frames = case.series[sequence or PLAIN_IMAGE].frames
+    if sequence is None and len(frames) == 1 and is_adc_map(image):
+        sequence = "ADC"
     if phase is None and len(frames) > 1:
         raise InputError(f"There are {len(frames)} frames in the image. Choose one as the phase, counting from 0.")
     if not -len(frames) <= (phase or 0) < len(frames):

@@ -78,7 +78,7 @@ def write_kinetics(case: Case, results: list[LesionKinetics], folder: PathLike, 
         outputs.csv(Path(folder, "features.csv"), map(_row, results))
         for number, result in enumerate(results, 1):
             if result["curve"]:
-                outputs.data(Path(folder, f"curve{number}.png"), curve_png(result["curve"]))
+                outputs.data(Path(folder, f"curve{number}.png"), curve_png(result["curve"], with_notes=True))
         for kind in MAP_KINDS:
             try:
                 made = enhancement_map(case, kind)
@@ -96,6 +96,7 @@ def _lesion_kinetics(case: Case, lesion: Lesion, thresholds: FtvThresholds) -> L
     notes = [note for one in measured.values() for note in (*one.notes, *one.degenerate.values())]
     try:
         curve = lesion_curve(case, lesion, thresholds)
+        notes = [*curve["notes"], *notes]
     except InputError as error:
         curve, missing["curve"] = None, str(error)
     return LesionKinetics(

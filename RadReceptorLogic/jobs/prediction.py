@@ -21,7 +21,12 @@ from RadReceptorLogic.jobs.arguments import CaseLike, MaskLike, given_case
 from RadReceptorLogic.jobs.model_list import ModelChoices, chosen_models
 from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
 from RadReceptorLogic.models.prediction.measuring import MeasuringPlan
-from RadReceptorLogic.models.prediction.objections import case_objection, outline_objection
+from RadReceptorLogic.models.prediction.objections import (
+    case_objection,
+    images_objection,
+    outline_objection,
+    unchecked_times,
+)
 from RadReceptorLogic.models.prediction.result import (
     RESULT_FORMAT,
     RESULT_VERSION,
@@ -171,7 +176,10 @@ def _outline_digest(case: Case, lesion: Lesion) -> str:
 def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResult:
     found: list[Finding] = findings(job.case, lesion)
     in_doubt = outline_objection(lesion, found)
-    objections = [case_objection(model, job.case, lesion, job.site) or in_doubt for model in job.models]
+    objections = [
+        case_objection(model, job.case, lesion, job.site) or images_objection(model, job.case, found) or in_doubt
+        for model in job.models
+    ]
     plan, size_source = MeasuringPlan(), _size_source(job.case)
     for source in job.extra_sources:
         plan.add(source_key(source), source, load_protocol(source.protocol or {}).feature_names())
@@ -189,7 +197,7 @@ def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResul
         progress(0.5, "Checking stability")
         _add_stability(job, lesion, predictions, any(finding["serious"] for finding in found))
     size = measured.of(size_source)
-    notes = measured.notes()
+    notes = [*measured.notes(), *unchecked_times(job.models, job.case)]
     if VOLUME in size.missing:
         notes.append(size.missing[VOLUME])
     elif len(job.case.series) > 1:

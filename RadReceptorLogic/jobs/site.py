@@ -7,6 +7,7 @@ from typing import Unpack, cast
 
 import numpy as np
 
+from RadReceptorLogic.cohort.doubts import without_doubts
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.models.card import card_text
@@ -21,7 +22,7 @@ from RadReceptorLogic.tables.labels import label_rows
 from RadReceptorLogic.tables.reading import read_table
 from RadReceptorLogic.tables.text import TableLike
 from RadReceptorLogic.training.data.options import SiteOptions, batch_record, check_options
-from RadReceptorLogic.training.data.site_table import site_cases
+from RadReceptorLogic.training.data.site_table import measured_as, site_cases
 from RadReceptorLogic.training.site_fitting import SiteCases, recalibrated, validated
 
 DEFAULT_COHORT = "local cohort"
@@ -150,13 +151,15 @@ def _update(
     record = batch_record(features, options.get("sources"))
     sources, synthetic = record.sources, record.synthetic
     _check_match(model, target, measured_on_patients=bool(sources) and not synthetic)
+    model, table_notes = measured_as(model, record)
+    table = without_doubts(table, table_notes)
     labelled = label_rows(table, id_column, target, label_sheet, options)
     cases, notes = site_cases(model, table, id_column, labelled, sources, options.get("columns") or {})
 
     progress(0.3, "Validating")
     cases = dataclasses.replace(cases, name=cohort.strip(), site=options.get("site"))
     updated = step(model, cases)
-    notes += [*record.notes, *_range_notes(updated, cases)]
+    notes += [*record.notes, *table_notes, *_range_notes(updated, cases)]
     if synthetic and not model.synthetic:
         notes.append("The table holds phantoms, so the new model is marked synthetic and applies to phantoms alone.")
     title = f"{model.title.partition(' · ')[0][:200]} · {cases.name}"

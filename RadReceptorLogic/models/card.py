@@ -25,6 +25,7 @@ def card_text(model: Model) -> str:
         f"Predicts: {in_sentence(target.positive)} against {in_sentence(target.negative)}, from a {kind}.",
         f"For: {model.population.text}.",
         f"Features: {_features(model)}.",
+        *(f"Images: {key}, {conditions.text()}." for key, conditions in model.conditions.items()),
         f"Sites: {', '.join(model.harmonisation)}." if model.harmonisation else "",
         f"Shows: Nothing. {objection.detail}" if objection else f"Shows: {_OUTPUT[status_of(model)]}",
         *(f"Validation: {_validation(model, record)}" for record in model.validations),

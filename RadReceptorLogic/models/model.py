@@ -10,6 +10,7 @@ import numpy as np
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.protocol import load_protocol
+from RadReceptorLogic.features.source import sources_of_version_1
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.outputs import writing
@@ -17,7 +18,7 @@ from RadReceptorLogic.resources import read_resource
 from RadReceptorLogic.versioned import checked_record, current_fields
 
 MODEL_FORMAT = "radreceptor-model"
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 FEATURE_DEFINITIONS = "pyradiomics-3.0+radreceptor-1"
 """Changes whenever a feature's value does."""
 
@@ -29,7 +30,7 @@ MOST_FIELDS = 500_000
 _ROLE = "the model file"
 _REMEDY = "Get an unchanged copy of the model.json that training wrote, or train it again."
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_ON_ONE_LINE = ("harmonisation", "normaliser", "selected", "classifier", "fitted_cases")
+_ON_ONE_LINE = ("conditions", "harmonisation", "normaliser", "selected", "classifier", "fitted_cases")
 
 
 def load_model(name_or_path: Model | PathLike) -> Model:
@@ -90,7 +91,7 @@ def _parse(raw: bytes) -> Model:
         content = json.loads(raw)
     except (ValueError, RecursionError):
         raise InputError(f"The model file is not valid JSON; it may be cut short. {_REMEDY}") from None
-    fields = current_fields(content, MODEL_FORMAT, MODEL_VERSION, _ROLE, _REMEDY)
+    fields = current_fields(content, MODEL_FORMAT, MODEL_VERSION, _ROLE, _REMEDY, {1: _from_version_1})
     if fields.pop("feature_definitions", None) != FEATURE_DEFINITIONS:
         raise InputError(
             f"The model was trained on other feature definitions than this version's ({FEATURE_DEFINITIONS}). "
@@ -101,6 +102,11 @@ def _parse(raw: bytes) -> Model:
     model = checked_record(Model, fields, _ROLE, _REMEDY)
     _check_sources(model)
     return model
+
+
+def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 took the DCE phases as acquired, and recorded no conditions."""
+    return fields | {"sources": sources_of_version_1(fields["sources"]), "conditions": {}}
 
 
 def _check_sources(model: Model) -> None:

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.clinical import OF_CURVE
+from RadReceptorLogic.features.conditions import Conditions, reads_dce
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.models.classifiers import Classifier, Logistic
@@ -75,6 +77,8 @@ class Model(Stored):
     """False when the study concluded that no stable model exists."""
 
     sources: Annotated[dict[Name, Source], Field(max_length=50)]
+    conditions: dict[Name, Conditions] = Field(default={}, max_length=50)
+    """By source, the phase times and fields of view of its cases, as far as its inputs depend on them."""
     inputs: Annotated[list[Input], Field(min_length=1, max_length=MOST_INPUTS)]
     takes_logs: bool = True
     """False when inputs on the log scale are only judged on it, and reach the normaliser raw."""
@@ -98,6 +102,7 @@ class Model(Stored):
         width, used = len(self.inputs), self.classifier_inputs
         require(len(set(self.columns)) == width, "an input is listed twice")
         require(all(item.source in self.sources for item in self.inputs), "an input's source is not listed")
+        require(self.conditions.keys() <= self.sources.keys(), "a source with conditions is not listed")
         require(used.min() >= 0 and used.max() < width and len(used) <= width, "a selected input does not exist")
         require(self.classifier.fits(len(used)), "the classifier does not fit the number of inputs")
         if self.normaliser:
@@ -131,6 +136,29 @@ class Model(Stored):
         for item in self.inputs:
             names.setdefault(item.source, []).append(item.name)
         return names
+
+    def reads_dce(self) -> bool:
+        """Tell whether any radiomic or Chicago input depends on the signal of a DCE phase."""
+        return any(reads_dce(self.sources[key], names) for key, names in self.names_by_source().items())
+
+    def takes(self, key: str, source: Source) -> bool:
+        """Tell whether values that were measured from `source` may serve as the inputs of the source `key`.
+
+        Alignment is of no account for the outline's shape, nor for a paper's model that no site has fitted yet.
+        """
+        own, names = self.sources[key], self.names_by_source()[key]
+        compares_phases = reads_dce(own, names) or (own.kind == "clinical" and not OF_CURVE.isdisjoint(names))
+        if compares_phases and not (self.reproduction and self.calibration is None):
+            return own == source
+        return own == source.model_copy(update={"aligned": own.aligned})
+
+    def with_conditions(self, conditions: Mapping[str, Conditions]) -> Self:
+        """Widen the model's conditions by those of a cohort that it was trained or validated on."""
+        widened = {}
+        for key, names in self.names_by_source().items():
+            if known := [one[key] for one in (self.conditions, conditions) if key in one]:
+                widened[key] = Conditions.usual_in(known, 0).bearing_on(self.sources[key], names)
+        return self.changed(conditions={key: one for key, one in widened.items() if one})
 
     def scores(self, matrix: ArrayLike, site: Sites = None) -> np.ndarray:
         """The positive class's score for each row of raw inputs, in the order of `columns`."""

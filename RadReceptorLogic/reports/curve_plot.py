@@ -1,19 +1,27 @@
 """The time-intensity curve as a picture."""
 
 import io
+import textwrap
 
-from RadReceptorLogic.imaging.time_curve import PLATEAU_PERCENT, TimeCurve
+from RadReceptorLogic.imaging.enhancement import LesionCurve
+from RadReceptorLogic.imaging.time_curve import PLATEAU_PERCENT
 
 CURVE_COLOUR, BAND_COLOUR = "#0072b2", "#e69f00"
 
 
-def curve_png(curve: TimeCurve) -> bytes:
-    """Draw 700 x 360 pixels. A band marks the range in which the delayed phase would be a plateau."""
+def curve_png(curve: LesionCurve, with_notes: bool = False) -> bytes:
+    """Draw 700 x 360 pixels. A band marks the range in which the delayed phase would be a plateau.
+
+    A picture that will stand alone needs the curve's notes below it, and is taller by them.
+    """
     from matplotlib.figure import Figure
 
     percent = curve["enhancement_percent"]
     times = curve["times_s"] or list(range(len(percent)))
-    figure = Figure(figsize=(3.5, 1.8), dpi=200, layout="constrained")
+    lines = textwrap.wrap(" ".join(curve["notes"]), 80) if with_notes else []
+    figure = Figure(figsize=(3.5, 1.8 + 0.09 * len(lines)), dpi=200, layout="constrained")
+    if lines:
+        figure.supxlabel("\n".join(lines), fontsize=5.5, x=0.01, ha="left")
     axes = figure.subplots()
     axes.plot(times, percent, marker="o", markersize=3.5, linewidth=1.5, color=CURVE_COLOUR, clip_on=False)
     if curve["curve_type"] and (initial := curve["initial_phase"]):

@@ -114,7 +114,7 @@ def run_study(
     )
     target = usual_target(table.target)
     usual_population = "Lymph nodes in proven breast cancer" if table.kind == "node" else Population().text
-    model = fit.model.changed(
+    model = fit.model.with_conditions(table.conditions).changed(
         name=f"{target.name}-study".lower(),
         title=f"{target.name} ({'synthetic study' if table.synthetic else 'own study'})",
         description=f"Trained with the recipe '{recipe.title}' on {record.patients} patients.",

@@ -18,6 +18,7 @@ import pytest
 import SimpleITK as sitk
 
 from RadReceptorLogic import InputError, open_case
+from RadReceptorLogic.agreement.icc import rows_against_drawn
 from RadReceptorLogic.cohort import running, table
 from RadReceptorLogic.cohort.table_sources import read_sources
 from RadReceptorLogic.errors import OutputExists
@@ -91,7 +92,8 @@ def test_a_folder_of_cases_gives_a_row_a_lesion_from_the_first_post_contrast_pha
         [16, 24, 32],
     )
     assert float(first[f"DCE1.{MEAN}"]) == pytest.approx(sitk.GetArrayFromImage(ball(1)[0])[4:6, 4:6, 4:6].mean())
-    sources, synthetic = read_sources(result["table"])
+    record = read_sources(result["table"])
+    sources, synthetic = record.sources, record.synthetic
     assert (list(sources), sources["DCE1"].phase, synthetic, result["icc"]) == (["DCE1"], 1, False, None)
     assert shares == sorted(shares) and shares[-1] == 1
 
@@ -118,7 +120,7 @@ def test_a_pyradiomics_manifest_gives_its_bare_names_and_chosen_label(cohort, ou
     sitk.WriteImage(bar(3) * 2 + as_image(ball_voxels()) * 5, cohort / "labels.nrrd")
     result = batch(manifest(cohort, "ID,Image,Mask,Label\na,@01/dce1.nrrd,labels.nrrd,5\n"), out)
     assert [row[VOLUME] for row in rows_of(result["table"])] == ["910.0"]
-    assert read_sources(result["table"])[0] == {}
+    assert read_sources(result["table"]).sources == {}
 
 
 def test_a_patients_rows_keep_their_kinds_own_outlines_and_distinct_names(cohort, out):
@@ -175,7 +177,7 @@ def test_only_a_changed_case_or_protocol_is_measured_again(cohort):
     sitk.WriteImage(bar(9), mask)
     os.utime(mask, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert (batch(cohort, out)["reused"], volumes(out)) == (2, [16, 72, 32])
-    next((out / ".cases").glob("*.npz")).write_bytes(b"PK")
+    max((out / ".cases").glob("*.npz"), key=os.path.getmtime).write_bytes(b"PK")
     assert batch(cohort, out)["reused"] == 2
     assert batch(cohort, out, PROTOCOL | {"setting": {"binWidth": 5}}, replace=True)["reused"] == 0
     assert batch(cohort, out, replace=True)["reused"] == 3
@@ -213,7 +215,11 @@ def test_a_folder_of_the_first_release_resumes(tmp_path, out):
         if path.suffix == ".npz":
             with np.load(path) as stored:
                 arrays = dict(stored)
-            np.savez(path, **arrays | {"case": arrays["case"].item().replace(', "date": ""', "")})
+            case = json.loads(arrays["case"].item())
+            del case["date"], case["conditions"]
+            for lesion in case["lesions"]:
+                del lesion["doubts"], lesion["dice"]
+            np.savez(path, **arrays | {"case": json.dumps(case)})
         elif path.name not in (note("features.csv"), note("icc.csv")):
             path.unlink()
     shutil.move(later, cohort)
@@ -339,7 +345,7 @@ def test_second_readers_give_the_icc_table_which_goes_when_they_do(tmp_path, out
 
 def test_a_feature_that_every_perturbation_moves_the_same_way_fails():
     drawn = np.arange(1.0, 11)[:, None] * [1, 1]
-    shifted, steady = table._against_drawn(np.array([drawn, *(drawn + np.array([by, 0]) for by in (6, 4, 5))]), "ab")
+    shifted, steady = rows_against_drawn(np.array([drawn, *(drawn + np.array([by, 0]) for by in (6, 4, 5))]), "ab")
     assert (shifted["icc"], steady["icc"]) == (pytest.approx(55 / 130), 1)
 
 
@@ -356,7 +362,7 @@ def test_a_generated_cohort_gets_kinetic_clinical_and_model_columns_and_an_icc_f
     )
     assert sum(name.startswith("chicago.") for name in tumour) == 36
     assert all(tumour[column] for column in load_model("size-er").columns)
-    assert read_sources(result["table"])[1] and rows_of(out / "problems.csv") == []
+    assert read_sources(result["table"]).synthetic and rows_of(out / "problems.csv") == []
     assert {row["cases"] for name in ("icc.csv", "icc-node.csv") for row in rows_of(out / name)} == {"3"}
 
 
@@ -375,8 +381,9 @@ def test_memory_does_not_hold_the_cohorts_values(cohort, out):
 
 def test_a_sources_file_of_version_1_opens_and_a_newer_one_is_refused(tmp_path):
     sample = Path(shutil.copy(Path(__file__).parents[1] / "formats" / "table-1.sources.json", tmp_path))
-    assert read_sources(tmp_path / "table-1.csv")[0]["DCE1"].sequence == "DCE"
-    sample.write_text(json.dumps(json.loads(sample.read_text()) | {"version": 2}))
+    assert read_sources(tmp_path / "table-1.csv").sources["DCE1"].sequence == "DCE"
+    assert read_sources(tmp_path / "table-1.csv").sources["chicago"].aligned is False
+    sample.write_text(json.dumps(json.loads(sample.read_text()) | {"version": 3}))
     with pytest.raises(InputError, match="newer version"):
         read_sources(tmp_path / "table-1.csv")
 

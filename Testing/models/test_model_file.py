@@ -117,7 +117,7 @@ def test_a_model_saved_again_by_an_editor_opens(file):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda model: model.update(version=2), "newer version"),
+        (lambda model: model.update(version=3), "newer version"),
         (lambda model: model.update(format="radreceptor-result"), "format of the model file"),
         (lambda model: model.update(feature_definitions="ibsi"), "other feature definitions"),
         (lambda model: model["sources"]["DCE0"]["protocol"].update(setting={"binWidth": 5}), "extraction settings"),

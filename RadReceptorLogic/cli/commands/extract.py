@@ -30,7 +30,7 @@ from RadReceptorLogic.imaging.sequences import SEQUENCES
 @click.option(
     "--sequence",
     type=click.Choice(list(SEQUENCES), case_sensitive=False),
-    help="What the image is. Shipped protocols measure ADC in 1e-6 mm2/s, and normalise everything else.",
+    help="What the image is, if its name does not say. Shipped protocols normalise everything but ADC.",
 )
 @click.option("--phase", type=int, help="The frame of a 4D image to measure. 0 is the first, -1 the last.")
 @replace_option

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+import SimpleITK as sitk
+
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.dce import kinetics, morphology, texture
-from RadReceptorLogic.features.dce.names import CHICAGO_FEATURES, Values
+from RadReceptorLogic.features.dce.names import CHICAGO_FEATURES, Values, reads_signal
 from RadReceptorLogic.features.engines.steps import check_placement
 from RadReceptorLogic.features.settings import ExtractionSettings
 from RadReceptorLogic.features.source import Measurement
@@ -24,11 +26,20 @@ _GROUPS: dict[Callable[[LesionPhases], Values], set[str]] = {
 }
 
 
-def measure_chicago(case: Case, lesion: Lesion, names: Iterable[str] | None = None) -> Measurement:
-    """Measure the features with the given codes, such as "T11", or all 36. Only their groups are computed."""
+def measure_chicago(
+    case: Case,
+    lesion: Lesion,
+    names: Iterable[str] | None = None,
+    aligned: bool = True,
+    drawn: sitk.Image | None = None,
+) -> Measurement:
+    """Measure the features with the given codes, such as "T11", or all 36. Only their groups are computed.
+
+    `aligned` and `drawn` are as for `LesionPhases.of`.
+    """
     names = list(CHICAGO_FEATURES if names is None else names)
     try:
-        phases = LesionPhases.of(case, lesion)
+        phases = LesionPhases.of(case, lesion, aligned, drawn)
         check_placement(phases.placed, ExtractionSettings.model_construct(), "DCE")
     except InputError as error:
         return Measurement({}, dict.fromkeys(names, str(error)), engine=ENGINE)
@@ -43,7 +54,11 @@ def measure_chicago(case: Case, lesion: Lesion, names: Iterable[str] | None = No
     values = {code: float(value) for code, value in found.items() if not isinstance(value, str)}
     missing = {code: reason for code, reason in found.items() if isinstance(reason, str)}
 
-    notes = phases.left_out_notes() if any(code[0] in "KE" or code == "S4" for code in values) else []
+    notes = []
+    if any(code[0] in "KE" or code == "S4" for code in values):
+        notes = [*phases.notes(), *filter(None, [phases.series.times_note])]
+    elif any(map(reads_signal, values)):
+        notes = phases.motion.notes()
     if phases.placed.regridded:
         notes.append("The outline lies on another grid than DCE and was aligned by physical position.")
     return Measurement(values, missing, _degenerate(phases, values), ENGINE, tuple(notes))
@@ -53,7 +68,7 @@ def _degenerate(phases: LesionPhases, codes: Iterable[str]) -> dict[str, str]:
     if 1 in phases.placed.inside.shape:
         flat = "The outline is 2D, in one slice only, and these features are 3D. Outline every slice of the lesion."
         return dict.fromkeys(codes, flat)
-    of_signal = [code for code in codes if code[0] in "MTKE" or code == "S4"]
+    of_signal = list(filter(reads_signal, codes))
     try:
         problem = phases.order_problem() if of_signal else None
     except InputError as error:

@@ -41,3 +41,8 @@ CHICAGO_FEATURES = {
 
 Values = dict[str, float | str]
 """Each code has its value, or the reason why there is none."""
+
+
+def reads_signal(code: str) -> bool:
+    """Tell whether a feature depends on the DCE phases, and not on the outline alone."""
+    return code[0] in "MTKE" or code == "S4"

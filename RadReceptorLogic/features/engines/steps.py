@@ -17,6 +17,12 @@ from RadReceptorLogic.imaging.lesion_phases import check_covered
 from RadReceptorLogic.imaging.preparation import Memo, PreparedImage, bias_corrected, oriented, rescaled
 from RadReceptorLogic.imaging.sequences import SequenceName
 
+MAY_BE_ADC = "The values look like an ADC map's, but were normalised. If it is one, give --sequence ADC."
+CROPPED = (
+    "The image looks cropped to the lesion, and the protocol normalises over its whole field of view, so intensity "
+    "features differ from those of the uncropped image. Give that instead."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -85,6 +91,9 @@ def _with_intensities(
         # This may be an ADC map. Normalising removes its unit, but not the rounding errors that came with it.
         with suppress(InputError):
             volume = rescaled(volume, adc_unit_factor(values)[0])
+            notes.append(MAY_BE_ADC)
+    if (steps.biasField or protocol.settings.normalize) and not quantitative and _looks_cropped(region):
+        notes.append(CROPPED)
     if steps.biasField and not quantitative:
         volume = bias_corrected(volume)
 
@@ -92,6 +101,12 @@ def _with_intensities(
     if protocol.settings.normalize and not quantitative:
         return normalised(region, protocol.settings)
     return as_float(region) if steps.castToFloat else region
+
+
+def _looks_cropped(region: Region) -> bool:
+    """Tell whether the lesion spans half of the image along two axes. A slab of few slices does so along one."""
+    pairs = zip(region.placed.inside.shape, region.volume.voxels.shape, strict=True)
+    return sum(1 < whole <= 2 * own for own, whole in pairs) >= 2
 
 
 def check_placement(placed: Placement, settings: ExtractionSettings, where: str) -> None:

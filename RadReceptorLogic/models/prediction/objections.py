@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from RadReceptorLogic.features.conditions import Conditions
 from RadReceptorLogic.features.source import Measurement
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.models.feature_titles import feature_label
@@ -62,6 +63,25 @@ def case_objection(model: Model, case: Case, lesion: Lesion, site: str | None = 
     if problem := model.site_problem(site):
         return Objection("site needed", problem)
     return None
+
+
+def images_objection(model: Model, case: Case, findings: Sequence[Finding]) -> Objection | None:
+    """Object to phases out of order, and to images unlike the model's. Accepting an outline mends neither."""
+    for finding in findings:
+        if finding["code"] == "phase_order" and model.reads_dce():
+            return Objection("phases out of order", finding["text"])
+    for key, conditions in model.conditions.items():
+        if departure := conditions.departure(Conditions.of(case, model.sources[key]), "the model's cases"):
+            return Objection(*departure)
+    return None
+
+
+def unchecked_times(models: Sequence[Model], case: Case) -> list[str]:
+    """Note that a case without times cannot be held against the times that models record."""
+    timed = any(conditions.time_s for model in models for conditions in model.conditions.values())
+    if not timed or "DCE" not in case.series or case.series["DCE"].times_s:
+        return []
+    return ["The DCE phases have no times, so they could not be checked against a model's. Enter them (--times)."]
 
 
 def outline_objection(lesion: Lesion, findings: Sequence[Finding]) -> Objection | None:

@@ -3,7 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from RadReceptorLogic.cohort.table_sources import read_sources, sources_path
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.conditions import Conditions
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import LesionKind
@@ -57,6 +58,7 @@ class BatchRecord:
     synthetic: bool = False
     folder: Path | None = None
     notes: tuple[str, ...] = ()
+    conditions: dict[str, Conditions] = field(default_factory=dict)
 
 
 def check_options(options: Mapping[str, object], kind: type) -> None:
@@ -86,5 +88,6 @@ def batch_record(table: TableLike, sources: PathLike | None) -> BatchRecord:
         return BatchRecord({}, notes=(NO_SOURCES,))
     else:
         path = Path(table)
-    measured, synthetic = read_sources(path)
-    return BatchRecord(measured, synthetic, path.parent if measured else None)
+    stored = read_sources(path)
+    folder = path.parent if stored.sources else None
+    return BatchRecord(stored.sources, stored.synthetic, folder, conditions=stored.conditions)

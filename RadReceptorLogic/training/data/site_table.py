@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.conditions import Conditions
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.models.inputs import Input
 from RadReceptorLogic.models.schema import Model, usual_target
@@ -13,6 +14,7 @@ from RadReceptorLogic.tables.labels import Labelled, parse_labels
 from RadReceptorLogic.tables.reading import find_column, folded, numbers
 from RadReceptorLogic.training.data.columns import volume_column
 from RadReceptorLogic.training.data.duplicates import find_duplicates
+from RadReceptorLogic.training.data.options import BatchRecord
 from RadReceptorLogic.training.site_fitting import SiteCases, already_fitted_on
 
 _EXTRACT = "Extract the cohort with `radreceptor batch --model`"
@@ -59,6 +61,20 @@ def site_cases(
     return cases, [*labelled.notes, *notes, *duplicates.notes]
 
 
+def measured_as(model: Model, record: BatchRecord) -> tuple[Model, list[str]]:
+    """Give a model the alignment and the conditions of a table that validates it, and note where those are new."""
+    sources, conditions, notes = dict(model.sources), {}, []
+    for key in model.names_by_source():
+        for recorded_key, recorded in record.sources.items():
+            if model.takes(key, recorded):
+                sources[key], conditions[key] = recorded, record.conditions.get(recorded_key, Conditions())
+        if key in model.conditions and key in conditions:
+            departure = model.conditions[key].departure(conditions[key], "the model's earlier cases")
+            if departure:
+                notes.append(f"{key}: {departure[1]} The new model applies to both.")
+    return model.changed(sources=sources).with_conditions(conditions), notes
+
+
 def _inputs(model: Model, table: pd.DataFrame, sources: Mapping[str, Source], columns: Mapping[str, str]) -> np.ndarray:
     known = {folded(name): item.column for item in model.inputs for name in (item.name, item.column)}
     if unknown := [name for name in columns if folded(name) not in known]:
@@ -74,7 +90,7 @@ def _inputs(model: Model, table: pd.DataFrame, sources: Mapping[str, Source], co
             continue
         column = stated.get(item.column) or _usual_column(model, item, spellings, sources)
         source, recorded = model.sources[item.source], sources.get(column.partition(".")[0])
-        if source.kind != "table" and recorded not in (None, source):
+        if source.kind != "table" and recorded and not model.takes(item.source, recorded):
             raise InputError(f"{column!r} was measured with other settings than the model's. {_EXTRACT}.")
         chosen[item.column] = table[column]
     return numbers(pd.DataFrame(chosen), model.columns)
@@ -82,7 +98,9 @@ def _inputs(model: Model, table: pd.DataFrame, sources: Mapping[str, Source], co
 
 def _usual_column(model: Model, item: Input, spellings: Mapping[str, str], sources: Mapping[str, Source]) -> str:
     source = model.sources[item.source]
-    names = [f"{key}.{item.name}" for key, recorded in sources.items() if recorded == source] + [item.column]
+    names = [f"{key}.{item.name}" for key, recorded in sources.items() if model.takes(item.source, recorded)] + [
+        item.column
+    ]
     if sum(one.kind == source.kind for one in model.sources.values()) == 1:
         names.append(item.name)
     if source.kind == "chicago":

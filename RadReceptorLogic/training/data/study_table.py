@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from RadReceptorLogic.agreement.near_copies import NOT_JUDGED
+from RadReceptorLogic.cohort.doubts import without_doubts
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.features.conditions import Conditions
 from RadReceptorLogic.features.source import Source
 from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.imaging.sequences import SEQUENCES
@@ -31,6 +33,7 @@ class StudyTable:
     target: str
     kind: LesionKind
     sources: dict[str, Source]
+    conditions: dict[str, Conditions]
     synthetic: bool
     ids: pd.Series
     """Each row's ID, indexed by its row number in the table."""
@@ -54,10 +57,12 @@ def read_study_table(
     """`usual_kind` is taken where the table has both kinds of lesion, or does not say."""
     options, whole = options or {}, read_table(features, id_column)
     table, kind, notes = _of_one_kind(whole, options.get("kind"), usual_kind)
+    has_both_kinds = len(table) < len(whole)
+    table = without_doubts(table, notes)
     record = batch_record(features, options.get("sources"))
     sources, icc_table = record.sources, options.get("icc")
     if icc_table is None and record.folder:
-        beside = record.folder / ("icc-node.csv" if kind == "node" and len(table) < len(whole) else "icc.csv")
+        beside = record.folder / ("icc-node.csv" if kind == "node" and has_both_kinds else "icc.csv")
         icc_table = beside if beside.is_file() else None
     labelled = label_rows(table, id_column, target, label_sheet, options)
     table = table.join(labelled.sheet.drop(columns=whole.columns, errors="ignore"))[labelled.values.notna()]
@@ -98,6 +103,7 @@ def read_study_table(
         target=target,
         kind=kind,
         sources=sources,
+        conditions=record.conditions,
         synthetic=record.synthetic,
         ids=ids.iloc[rows],
         variables=table[roles.clinical],
