@@ -239,7 +239,9 @@ class _Opening:
 
     def _check_phases(self, paths: list[Path]) -> None:
         """Check DCE against its files' names, unless the user has timed each file, and against its voxels."""
-        by_names = None if self.times is not None else images.naming_problem(images.in_phase_order(paths), "DCE" in self.given)
+        by_names = (
+            None if self.times is not None else images.naming_problem(images.in_phase_order(paths), "DCE" in self.given)
+        )
         if problem := by_names or phase_problem(self.loaded["DCE"].series):
             option = "--series DCE=N,N" if self.listing else "--dce"
             self.doubts.append(Doubt(problem, f"Name them with {option}, or insist with --accept-phases.", "phases"))

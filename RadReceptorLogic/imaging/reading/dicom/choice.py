@@ -12,6 +12,7 @@ from RadReceptorLogic.imaging.reading.dicom import kinds
 from RadReceptorLogic.imaging.reading.dicom.dynamic import Run, dynamic_runs
 from RadReceptorLogic.imaging.reading.dicom.found import FoundSeries, in_time_order
 from RadReceptorLogic.imaging.reading.dicom.kinds import Side
+from RadReceptorLogic.imaging.reading.dicom.planes import quietly
 from RadReceptorLogic.imaging.reading.survey import Doubt
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 
@@ -26,6 +27,7 @@ class Choice:
     """Each breast has its own series, so the lesion's side would settle a doubt."""
 
 
+@quietly()
 def choose_series(
     found: Sequence[FoundSeries],
     corrections: Mapping[SequenceName, Sequence[int]] | None = None,

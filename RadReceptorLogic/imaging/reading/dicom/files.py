@@ -1,8 +1,10 @@
 """One DICOM file's header and pixels, in any encoding that pydicom reads."""
 
+import io
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +12,13 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 from pydicom import uid
+from pydicom.filereader import data_element_generator, read_preamble
 
 from RadReceptorLogic.errors import InputError
 
-PIXEL_DATA = 0x7FE00010
+TRANSFER_SYNTAX, PIXEL_DATA = 0x00020010, 0x7FE00010
+USUAL_HEADER_BYTES = 1 << 17
+IS_IMPLICIT: dict[str, bool] = {uid.ImplicitVRLittleEndian: True, uid.ExplicitVRLittleEndian: False}
 UNDEFINED_LENGTH = 0xFFFFFFFF
 DEFERRED_BYTES = 2048
 """Longer values, such as the pixels and makers' own headers, stay on disk until they are asked for."""
@@ -37,17 +42,51 @@ class RawPixels:
     unused_bits: int
 
 
-def read_header(path: Path) -> tuple[pydicom.FileDataset, int]:
-    """Read a file's header, and measure the file in bytes."""
-    with path.open("rb") as stream:
-        return pydicom.dcmread(stream, defer_size=DEFERRED_BYTES, force=True), os.fstat(stream.fileno()).st_size
+class Header:
+    """A file's elements, as pydicom's parser finds them.
+
+    Making a dataset of them takes longer than parsing, so for the usual file that waits until it is needed.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with path.open("rb", buffering=0) as stream:
+            self.size, start = os.fstat(stream.fileno()).st_size, stream.read(USUAL_HEADER_BYTES)
+        self.elements = _usual_elements(start)
+        self._is_deflated = False
+        if not self.elements:
+            self.elements = elements_of(self.dataset.file_meta) | elements_of(self.dataset)
+            self._is_deflated = self.dataset.file_meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian
+
+    @cached_property
+    def dataset(self) -> pydicom.FileDataset:
+        return pydicom.dcmread(self.path, defer_size=DEFERRED_BYTES, force=True)
+
+    @property
+    def pixels(self) -> Any:
+        """Return the pixel data's element as it lies in the file, or None if it is packed or absent."""
+        element = self.elements.get(PIXEL_DATA)
+        return None if element is None or self._is_deflated or element.length == UNDEFINED_LENGTH else element
 
 
-def pixel_element(dataset: pydicom.Dataset) -> Any:
-    """Return the pixel data's element as it lies in the file, or None if it is packed or absent."""
-    element: Any = dataset.get_item(PIXEL_DATA, keep_deferred=True)
-    is_deflated = dataset.file_meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian
-    return None if element is None or is_deflated or element.length == UNDEFINED_LENGTH else element
+def elements_of(dataset: pydicom.Dataset) -> dict[int, Any]:
+    """List a dataset's elements without converting them."""
+    return {int(tag): element for tag, element in dataset.items()}
+
+
+def _usual_elements(start: bytes) -> dict[int, Any]:
+    """Parse the start of an uncompressed little-endian image up to its pixels. Any other file gives nothing."""
+    stream = io.BytesIO(start)
+    with suppress(Exception):  # The whole reader will deal with whatever is odd.
+        read_preamble(stream, force=False)
+        meta = data_element_generator(stream, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
+        elements: dict[int, Any] = {int(element.tag): element for element in meta}
+        is_implicit = IS_IMPLICIT[elements[TRANSFER_SYNTAX].value.rstrip(b"\0 ").decode()]
+        for element in data_element_generator(stream, is_implicit, True, defer_size=DEFERRED_BYTES):
+            elements[tag := int(element.tag)] = element
+            if tag == PIXEL_DATA:
+                return elements
+    return {}
 
 
 def raw_plane(path: Path, pixels: RawPixels, index: int, shape: tuple[int, int]) -> np.ndarray:

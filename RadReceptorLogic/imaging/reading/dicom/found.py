@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from RadReceptorLogic.imaging.reading import names as naming
-from RadReceptorLogic.imaging.reading.dicom.planes import DAY_S, Layout, Plane, Tags, time_of_day_s
+from RadReceptorLogic.imaging.reading.dicom.planes import DAY_S, Layout, Plane, Tags, quietly, time_of_day_s
 from RadReceptorLogic.imaging.reading.dicom.stack import axes_of, distinct_heights, slice_indices
 from RadReceptorLogic.imaging.reading.frame_labels import PhaseTimes, centred_times, elapsed_s
 from RadReceptorLogic.imaging.reading.study_files import Unpacked
@@ -168,6 +168,7 @@ def in_time_order(series: Sequence[FoundSeries]) -> list[FoundSeries]:
     return list(series)
 
 
+@quietly()
 def phase_times(series: Sequence[FoundSeries]) -> PhaseTimes | None:
     """Count seconds from the injection to each phase's centre, by the first clock that tells the phases apart."""
     stacks = [stack for one in series for stack in one.stacks]

@@ -10,7 +10,7 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Series
-from RadReceptorLogic.imaging.reading.dicom.files import decoded_planes, raw_plane, read_header
+from RadReceptorLogic.imaging.reading.dicom.files import Header, decoded_planes, raw_plane
 from RadReceptorLogic.imaging.reading.dicom.found import FoundSeries, Frame, in_time_order, phase_times
 from RadReceptorLogic.imaging.reading.dicom.planes import Plane, Tags, parsing, stated_rescale
 from RadReceptorLogic.imaging.reading.dicom.stack import volume
@@ -84,4 +84,4 @@ def _rescale(plane: Plane, gain: float | None) -> tuple[float, float]:
 
 
 def _decoded(path: Path) -> np.ndarray:
-    return decoded_planes(path, *stated_rescale(Tags(read_header(path)[0])))
+    return decoded_planes(path, *stated_rescale(Tags(Header(path))))

@@ -14,14 +14,14 @@ from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom.datadict import dictionary_VR, tag_for_keyword
+from pydicom.datadict import dictionary_has_tag, dictionary_VR, tag_for_keyword
 from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.tag import BaseTag
 from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.identity import Identity
-from RadReceptorLogic.imaging.reading.dicom.files import RawPixels, pixel_element
+from RadReceptorLogic.imaging.reading.dicom.files import DEFERRED_BYTES, Header, RawPixels, elements_of
 from RadReceptorLogic.imaging.reading.volume_file import sentence_case
 
 DAY_S = 86_400
@@ -75,15 +75,19 @@ class Plane:
 class Tags:
     """One frame's attributes, wherever a classic or an enhanced file keeps them. One that is odd counts as absent."""
 
-    def __init__(self, dataset: pydicom.Dataset, index: int = 0) -> None:
-        self.dataset = dataset
-        self._places = [_Place(dataset)]
+    def __init__(self, source: pydicom.Dataset | Header, index: int = 0) -> None:
+        self._file = _Place(source)
+        self._places = [self._file]
         if frames := self.get("PerFrameFunctionalGroupsSequence"):
             groups = [
                 _Place(group) for group in (frames[index], *self.get("SharedFunctionalGroupsSequence", default=()))
             ]
             inner = [item for group in groups for name in FUNCTIONAL_GROUPS for item in group.get(name) or ()]
             self._places = [*map(_Place, inner), *groups, *self._places]
+
+    @property
+    def dataset(self) -> pydicom.Dataset:
+        return self._file.dataset
 
     def get(self, *keywords: str | int, default: Any = None) -> Any:
         """Return the first value that is there, by keyword or by the number of a private tag."""
@@ -125,9 +129,13 @@ class Tags:
 class _Place:
     """A dataset's own elements. A study's files repeat most values, so each is converted only once."""
 
-    def __init__(self, dataset: pydicom.Dataset) -> None:
-        self._dataset = dataset
-        self._elements = {int(tag): element for tag, element in dataset.items()}
+    def __init__(self, source: pydicom.Dataset | Header) -> None:
+        self._source = source
+        self._elements = source.elements if isinstance(source, Header) else elements_of(source)
+
+    @property
+    def dataset(self) -> pydicom.Dataset:
+        return self._source.dataset if isinstance(self._source, Header) else self._source
 
     def has(self, keyword: str) -> bool:
         element = self._elements.get(_tag_of(keyword))
@@ -138,13 +146,14 @@ class _Place:
         element = self._elements.get(tag)
         if element is None:
             return None
-        if isinstance(element, RawDataElement) and element.value is not None and isinstance(keyword, str):
-            vr = element.VR or _vr_of(tag)
-            is_plain_text = element.value.isascii() and b"\x1b" not in element.value
-            if vr not in ("SQ", "UN") and (is_plain_text or vr not in CUSTOMIZABLE_CHARSET_VR):
-                return _converted(tag, vr, element.value, element.is_little_endian)
+        if not isinstance(element, RawDataElement):
+            return _plain_value(element.value)
+        if element.value is not None and element.length <= DEFERRED_BYTES:
+            vr = element.VR if element.VR not in (None, "UN") else _vr_of(tag)
+            if vr not in CUSTOMIZABLE_CHARSET_VR or (element.value.isascii() and b"\x1b" not in element.value):
+                return _converted(tag, vr, element.value, element.is_implicit_VR, element.is_little_endian)
         try:
-            return _plain_value(self._dataset[tag].value)
+            return _plain_value(self.dataset[tag].value) if element.length else None
         except Exception:  # pydicom fails in many ways on an odd value.
             return None
 
@@ -154,12 +163,15 @@ def _tag_of(keyword: str | int) -> int:
     return keyword if isinstance(keyword, int) else tag_for_keyword(keyword) or 0
 
 
-_vr_of = cache(dictionary_VR)
+@cache
+def _vr_of(tag: int) -> str:
+    """Look up a value's type. A maker's own value stays bytes."""
+    return dictionary_VR(tag) if dictionary_has_tag(tag) else "SQ" if tag == PHILIPS_FRAME_GROUP else "OB"
 
 
 @lru_cache(maxsize=4096)
-def _converted(tag: int, vr: str, stored: bytes, is_little_endian: bool) -> Any:
-    raw = RawDataElement(BaseTag(tag), vr, len(stored), stored, 0, False, is_little_endian)
+def _converted(tag: int, vr: str, stored: bytes, is_implicit: bool, is_little_endian: bool) -> Any:
+    raw = RawDataElement(BaseTag(tag), vr, len(stored), stored, 0, is_implicit, is_little_endian)
     try:
         return _plain_value(convert_raw_data_element(raw).value)
     except Exception:  # pydicom fails in many ways on an odd value.
@@ -178,10 +190,17 @@ def _words_in(value: str | tuple[object, ...]) -> frozenset[str]:
 
 
 @contextmanager
-def parsing(role: str) -> Iterator[None]:
-    """Word pydicom's many kinds of failure as one, and keep its warnings, which quote values, to ourselves."""
+def quietly() -> Iterator[None]:
+    """Keep pydicom's warnings, which quote values, to ourselves."""
     with warnings.catch_warnings(), pydicom.config.disable_value_validation():
         warnings.simplefilter("ignore")
+        yield
+
+
+@contextmanager
+def parsing(role: str) -> Iterator[None]:
+    """Word pydicom's many kinds of failure as one."""
+    with quietly():
         try:
             yield
         except (InputError, MemoryError, PermissionError):
@@ -193,6 +212,7 @@ def parsing(role: str) -> Iterator[None]:
             ) from None
 
 
+@quietly()
 def identity_in(dataset: pydicom.Dataset) -> Identity:
     """Read whose examination a file belongs to."""
     tags = Tags(dataset)
@@ -207,7 +227,7 @@ def identity_in(dataset: pydicom.Dataset) -> Identity:
     )
 
 
-def planes_in(path: Path, first: Tags) -> Iterator[Plane]:
+def planes_in(header: Header, first: Tags) -> Iterator[Plane]:
     """List a file's planes, given its first frame's attributes.
 
     Reports, screenshots and other objects without a place in the patient have none. A geometry or a scale that is
@@ -215,19 +235,19 @@ def planes_in(path: Path, first: Tags) -> Iterator[Plane]:
     """
     frames = len(first.get("PerFrameFunctionalGroupsSequence") or [None])
     for index in range(frames):
-        tags = Tags(first.dataset, index) if index else first
+        tags = Tags(header, index) if index else first
         if not (tags.has("ImagePositionPatient") and tags.has("PixelSpacing")):
             return
         layout, position_mm = _checked(tags.layout()), tags.numbers("ImagePositionPatient")
         if len(position_mm) != 3 or not math.isfinite(sum(position_mm)):
             raise ValueError("The position is no point.")
         if index == 0:
-            raw = _raw_pixels(tags, frames * layout.rows * layout.columns)
+            raw = _raw_pixels(header, tags, frames * layout.rows * layout.columns)
         echo = f"echo {tags.get('EchoNumbers', 'EffectiveEchoTime', default=1)}"
         counters = ("TemporalPositionIdentifier", "TemporalPositionIndex", "AcquisitionNumber", "InstanceNumber")
         rescale = _rescale(tags)
         yield Plane(
-            path,
+            header.path,
             index,
             layout,
             position_mm,
@@ -250,8 +270,8 @@ def _checked(layout: Layout) -> Layout:
     return layout
 
 
-def _raw_pixels(tags: Tags, count: int) -> RawPixels | None:
-    element, bits = pixel_element(tags.dataset), tags.get("BitsAllocated")
+def _raw_pixels(header: Header, tags: Tags, count: int) -> RawPixels | None:
+    element, bits = header.pixels, tags.get("BitsAllocated")
     if element is None or not element.is_little_endian or bits not in (8, 16, 32) or element.length < count * bits // 8:
         return None
     dtype = np.dtype(f"<{'i' if tags.get('PixelRepresentation') else 'u'}{bits // 8}")

@@ -12,7 +12,7 @@ import pydicom
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.reading.dicom.choice import Choice, choose_series
-from RadReceptorLogic.imaging.reading.dicom.files import PIXEL_DATA, pixel_element, read_header
+from RadReceptorLogic.imaging.reading.dicom.files import PIXEL_DATA, Header
 from RadReceptorLogic.imaging.reading.dicom.found import ACQUIRED, FoundSeries, found_series, slabs, started_s
 from RadReceptorLogic.imaging.reading.dicom.planes import (
     MAX_PLANES,
@@ -90,18 +90,18 @@ class _Scan:
 
     def add(self, path: Path) -> None:
         try:
-            dataset, size = read_header(path)
+            header = Header(path)
+            tags = Tags(header)
         except (MemoryError, PermissionError):
             raise
         except Exception:  # pydicom fails in many ways on a damaged file.
             self._add_damaged(path)
             return
-        tags = Tags(dataset)
-        kind = Tags(dataset.file_meta).get("MediaStorageSOPClassUID") or tags.get("SOPClassUID")
+        kind = tags.get("MediaStorageSOPClassUID", "SOPClassUID")
         if kind in MASK_CLASSES:
             self.masks.setdefault(tags.get("SOPInstanceUID", default=str(path)), path)
         elif tags.get("SeriesInstanceUID", "Rows") is not None:
-            self._add_image(path, tags, size)
+            self._add_image(header, tags)
         elif kind == pydicom.uid.MRImageStorage:
             self.unreadable += 1
 
@@ -115,18 +115,18 @@ class _Scan:
         else:
             self.unreadable += 1
 
-    def _add_image(self, path: Path, tags: Tags, size: int) -> None:
+    def _add_image(self, header: Header, tags: Tags) -> None:
         series = _series_key(tags)
         instance = series, *map(tags.get, ("SOPInstanceUID", "InstanceNumber", "ImagePositionPatient"))
         if instance in self.seen:
             return
-        pixels = pixel_element(tags.dataset)
-        lacks_pixels = PIXEL_DATA not in tags.dataset and tags.get("SOPClassUID") == pydicom.uid.MRImageStorage
-        if lacks_pixels or (pixels and pixels.value_tell + pixels.length > size):
+        pixels = header.pixels
+        lacks_pixels = PIXEL_DATA not in header.elements and tags.get("SOPClassUID") == pydicom.uid.MRImageStorage
+        if lacks_pixels or (pixels and pixels.value_tell + pixels.length > header.size):
             self.spoiled[instance] = CUT_SHORT
             return
         try:
-            planes = list(itertools.islice(planes_in(path, tags), MAX_PLANES + 1))
+            planes = list(itertools.islice(planes_in(header, tags), MAX_PLANES + 1))
         except (ValueError, TypeError, IndexError):
             self.spoiled[instance] = ODD_GEOMETRY
             return
@@ -136,7 +136,7 @@ class _Scan:
         for plane in planes:
             key = series, plane.component, _rounded(plane.layout)
             if key not in self.groups:
-                self.groups[key] = Tags(tags.dataset, plane.index), []
+                self.groups[key] = Tags(header.dataset, plane.index), []
             self.groups[key][1].append(plane)
 
     def series(self) -> list[FoundSeries]:
