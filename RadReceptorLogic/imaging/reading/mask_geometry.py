@@ -133,7 +133,9 @@ def _check_size_and_place(mask: _Grid, image: _Grid) -> None:
         return
     alike = np.allclose(mask.spacing, image.spacing, rtol=1e-3) or np.allclose(mask.origin, image.origin, atol=0.01)
     if alike or any(not one.origin.any() or (one.spacing == 1).all() for one in (mask, image)):
-        raise _refusal("The mask has the image's size, but lies on another grid", mask, image)
+        centre = (np.linalg.inv(image.forms[0]) @ mask.forms[0] @ [*np.divide(mask.shape, 2), 1])[:3]
+        where = "on another grid" if ((centre >= 0) & (centre <= image.shape)).all() else "mostly outside its grid"
+        raise _refusal(f"The mask has the image's size, but lies {where}", mask, image)
 
 
 def _check_readings(mask: _Grid, image: _Grid) -> None:
