@@ -39,6 +39,7 @@ from RadReceptorLogic.models.prediction.result import (
 )
 from RadReceptorLogic.models.prediction.scoring import predict, withheld
 from RadReceptorLogic.models.prediction.subtype import st_gallen_subtype
+from RadReceptorLogic.models.prediction.wording import Objection
 from RadReceptorLogic.models.schema import Model
 from RadReceptorLogic.progress import Progress, part_of, silent
 
@@ -59,6 +60,8 @@ class _Job:
     stability: bool
     extra_sources: list[Source]
     site: str | None
+    objection: Objection | None = None
+    """This holds for every model and lesion."""
 
 
 def predict_case(
@@ -129,6 +132,19 @@ def predict_case(
     loaded, problems = chosen_models(case, models)
     extra_sources = default_sources(case, feature_protocol) if feature_protocol and not preview else []
     job = _Job(case, loaded, "kernels" if preview else engine, preview, stability and not preview, extra_sources, site)
+    return _case_result(job, problems, progress)
+
+
+def withheld_for_phases(case: Case, models: ModelChoices, doubt: str) -> CaseResult:
+    """Make the result of a case whose DCE phases were in doubt on opening. It holds no prediction, and says why."""
+    case = given_case(case)
+    loaded, problems = chosen_models(case, models)
+    job = _Job(case, loaded, "kernels", False, False, [], None, Objection("phases in doubt", doubt))
+    return _case_result(job, problems, silent)
+
+
+def _case_result(job: _Job, problems: list[str], progress: Progress) -> CaseResult:
+    case, preview = job.case, job.preview
     lesions = [
         _lesion_result(replace(job, case=case_of(case, lesion)), lesion, part_of(progress, index, len(case.lesions)))
         for index, lesion in enumerate(case.lesions)
@@ -177,7 +193,10 @@ def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResul
     found: list[Finding] = findings(job.case, lesion)
     in_doubt = outline_objection(lesion, found)
     objections = [
-        case_objection(model, job.case, lesion, job.site) or images_objection(model, job.case, found) or in_doubt
+        job.objection
+        or case_objection(model, job.case, lesion, job.site)
+        or images_objection(model, job.case, found)
+        or in_doubt
         for model in job.models
     ]
     plan, size_source = MeasuringPlan(), _size_source(job.case)

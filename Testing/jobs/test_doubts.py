@@ -113,6 +113,14 @@ def test_unknown_times_are_noted_and_phases_out_of_order_are_withheld_even_if_ac
     assert headline(swapped, toy_model(), accept_outlines=True).startswith("Call")
 
 
+def test_the_command_stops_at_swapped_phases_and_its_json_withholds_every_prediction(cli, tmp_path):
+    write_cohort(tmp_path, [noisy_case(levels=(300, 100, 280))])
+    run = cli("predict", "--study", tmp_path / "0", "--json")
+    assert run.exit_code == 1 and "--accept-phases" in run.stderr
+    predictions = json.loads(run.stdout)["lesions"][0]["predictions"]
+    assert {one["headline"] for one in predictions} == {"Withheld: phases in doubt"}
+
+
 def test_a_cropped_image_is_withheld_but_one_stored_along_other_axes_is_not():
     def changed(change):
         case = noisy_case()

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from RadReceptorLogic.cli.case_options import SeveralValues, case_from, case_options, clinical_option
+from RadReceptorLogic.cli.case_options import SeveralValues, case_options, clinical_option, survey_from
 from RadReceptorLogic.cli.options import accept_option, replace_option
 from RadReceptorLogic.cli.progress_bar import progress_bar
 
@@ -48,10 +48,15 @@ def command(
     """Apply models to each outlined lesion of a case. `radreceptor models` lists them."""
     from RadReceptorLogic.cli.prediction_text import result_text
     from RadReceptorLogic.jobs.exporting import export_case, require_free_exports
-    from RadReceptorLogic.jobs.prediction import predict_case
+    from RadReceptorLogic.jobs.prediction import predict_case, withheld_for_phases
 
     require_free_exports(features, report, dicom, replace, inputs=[*models, protocol, *options["mask"]])
-    case = case_from(options)
+    survey = survey_from(options)
+    if as_json and {doubt.topic for doubt in survey.doubts} == {"phases"}:
+        # The command stops at the doubt, but a script still gets a result that says why.
+        withheld = withheld_for_phases(survey.case, models or None, str(survey.doubts[0]))
+        click.echo(json.dumps(withheld, indent=1, allow_nan=False))
+    case = survey.certain_case()
     if dicom and not any(series.series_uids for series in case.series.values()):
         raise click.UsageError("A DICOM export refers to DICOM images. Give them with --study or --dce.")
     with progress_bar() as progress:
