@@ -1,6 +1,6 @@
 """A lesion's surroundings in every DCE phase."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -105,6 +105,9 @@ class LesionPhases:
 
     def order_problem(self) -> str | None:
         """Phases in the wrong order, or two before contrast, show in the lesion's mean curve."""
+        # Live previews ask this after every edit, so the phases are aligned only to rule out that motion is the cause.
+        if self.aligned_around is not None and not replace(self, aligned_around=None).order_problem():
+            return None
         mean = self.curves.mean(axis=0)
         rise = mean[1:] / mean[0] - 1
         if rise.min() < -UNCHANGED or (rise[0] < UNCHANGED and rise.max() > CLEARLY_ENHANCED):
