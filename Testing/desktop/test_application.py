@@ -138,6 +138,8 @@ def test_the_closing_question_saves_through_slicers_dialog(desktop, tmp_path):
 def test_a_saved_scene_brings_its_cards_and_overlay_back(desktop, tmp_path):
     desktop.open_ball()
     desktop.click("next")
+    slicer.util.selectModule("Data")
+    slicer.util.selectModule("RadReceptor")
     card = desktop.text("card0_0")
     assert slicer.util.saveScene(str(tmp_path / "case.mrb"))
     slicer.mrmlScene.Clear(0)
@@ -145,6 +147,10 @@ def test_a_saved_scene_brings_its_cards_and_overlay_back(desktop, tmp_path):
     desktop.step("Predict")
     assert desktop.text("card0_0") == card
     assert slicer.util.getNode("RadReceptor prediction").GetDisplayVisibility()
+    tree, items = slicer.mrmlScene.GetSubjectHierarchyNode(), []
+    tree.GetItemChildren(tree.GetSceneItemID(), items, True)
+    ours = sorted(name for name in map(tree.GetItemName, items) if name.startswith("RadReceptor "))
+    assert ours == ["RadReceptor features", "RadReceptor prediction"]
 
 
 def test_install_says_its_size_runs_once_and_cancel_ends_pip(desktop, tmp_path):

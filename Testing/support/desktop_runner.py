@@ -16,6 +16,8 @@ import slicer
 
 FOLDER, TESTING = Path(os.environ["RADRECEPTOR_TEST_FOLDER"]), Path(__file__).resolve().parents[1]
 DATA = TESTING.parents[1] / "shared" / "data"
+OUTPUT = (FOLDER / "output.txt").open("a")
+HUNG_AFTER_S = 400
 
 
 def call(file, name, desktop):
@@ -44,6 +46,7 @@ def run(file, function):
     desktop = DesktopDriver(Path(tempfile.mkdtemp(dir=FOLDER)))
     try:
         desktop.begin()
+        faulthandler.dump_traceback_later(HUNG_AFTER_S, exit=True, file=OUTPUT)
         call(file, function, desktop)
     except unittest.SkipTest as reason:
         skipped = str(reason)
@@ -53,6 +56,7 @@ def run(file, function):
         desktop.end()
     except Exception as error:
         problems.append(explained(error))
+    faulthandler.cancel_dump_traceback_later()
     if errors := desktop.take_errors():
         problems.append("Errors in Slicer's log:\n" + "\n".join(dict.fromkeys(errors)))
     return {"problems": problems, "skipped": skipped}
@@ -75,7 +79,7 @@ def serve():
     qt.QTimer.singleShot(50, serve)
 
 
-faulthandler.enable((FOLDER / "output.txt").open("a"))
+faulthandler.enable(OUTPUT)
 sys.path.append(str(TESTING))
 qt.QCoreApplication.setAttribute(qt.Qt.AA_DontUseNativeDialogs)
 qt.QTimer.singleShot(0, serve)
