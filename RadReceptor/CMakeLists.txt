@@ -12,6 +12,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/background/worker.py
     RadReceptorLib/desktop/__init__.py
     RadReceptorLib/desktop/interpreter.py
+    RadReceptorLib/desktop/leftovers.py
     RadReceptorLib/desktop/room.py
     RadReceptorLib/desktop/sample_data.py
     RadReceptorLib/desktop/saving.py

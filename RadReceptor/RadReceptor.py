@@ -45,6 +45,7 @@ _import_logic_from_checkout()
 
 class RadReceptor(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
+        from RadReceptorLib.desktop.leftovers import drop_leftovers_on_loading
         from RadReceptorLib.desktop.sample_data import register_phantom
         from RadReceptorLogic.resources import resource
 
@@ -57,6 +58,7 @@ class RadReceptor(ScriptedLoadableModule):
         parent.acknowledgementText = ACKNOWLEDGEMENT
         parent.icon = qt.QIcon(str(resource("Icons", "RadReceptor.png")))
         slicer.app.connect("startupCompleted()", register_phantom)
+        drop_leftovers_on_loading()
 
     def setup(self) -> None:
         from RadReceptorLib.desktop.study_menu import register_study_menu

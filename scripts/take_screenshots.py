@@ -1,70 +1,89 @@
-"""Make the manual's pictures from the phantom. The report's needs Chromium on the PATH."""
+"""Make the manual's pictures from the phantom, in the desktop Slicer that RADRECEPTOR_SLICER names.
+
+The screen must hold 1500 x 900 pixels. The report's picture needs Chromium on the PATH.
+"""
 
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-
-from RadReceptorLib.viewer.launch import prepare
-from RadReceptorLogic.imaging.phantom.cohort import cohort_case
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
+REPORT = IMAGES / "report.html"
 
 
 def print_page(page: Path, picture: Path) -> None:
     options = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--hide-scrollbars"]
-    options += ["--disable-component-update", "--disable-sync", f"--user-data-dir={page.parent / 'browser'}"]
+    options += ["--disable-component-update", "--disable-sync"]
     options += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = ["chromium", *options, "--window-size=1000,1330", f"--screenshot={picture}", str(page)]
-    subprocess.run(command, check=True, capture_output=True)
+    with tempfile.TemporaryDirectory() as profile:
+        options += [f"--user-data-dir={profile}", "--window-size=1000,1330", f"--screenshot={picture}"]
+        subprocess.run(["chromium", *options, str(page)], check=True, capture_output=True)
 
 
-def main(folder: Path) -> None:
-    prepare(on_screen=False)
-    sys.path.insert(0, str(ROOT / "Testing"))
-    from RadReceptorLib.viewer.window import Window
-    from support.driver import Driver
+def take_pictures(desktop: Any, tmp_path: Path) -> None:
+    """Go through the steps. This runs inside Slicer, as a desktop test does."""
+    import slicer
 
-    window = Window()
-    window.show()
-    viewer, logic = Driver(window), window.logic
+    from RadReceptorLogic.imaging.phantom.cohort import cohort_case
+    from support.looks import set_theme
 
-    def take(step: str) -> None:
-        viewer.step(step)
-        (IMAGES / f"{step.lower()}.png").write_bytes(window.screenshot())
+    logic = desktop.logic
 
+    def take(step: str, name: str = "") -> None:
+        desktop.step(step)
+        desktop.screenshot(IMAGES / f"{name or step.lower()}.png")
+
+    desktop.resize(1500, 900)
     for number in range(8):
-        viewer.open(cohort_case(number, second_reader=True)[0])
+        desktop.open(cohort_case(number, second_reader=True)[0])
         logic.readings.add(logic.lesions.segmentation, "Reader 1")
-        logic.study.add_readings(folder / "study", f"case-{number}").result()
-    sys.modules["slicer"].mrmlScene.Clear(0)
-    viewer.click("openPhantom")
+        logic.study.add_readings(tmp_path / "study", f"case-{number}").result()
+    slicer.mrmlScene.Clear(0)
+    desktop.click("openPhantom")
     logic.readings.add(logic.lesions.segmentation, "Reader 1")
     logic.set(reader="Reader 1")
     take("Images")
     take("Outline")
-    viewer.step("Check")
+    desktop.step("Check")
     for name in ("accept", "compare", "curve"):
-        viewer.click(name)
+        desktop.click(name)
     take("Check")
     logic.models.tick(["size-er", "size-pr", "size-her2", "size-tn", "size-node"])
-    viewer.click("next")
-    viewer.click("card0_2")
+    desktop.click("next")
+    desktop.click("card0_0")
     take("Predict")
-    logic.export.report(folder / "report.html", "size-her2").result()
-    print_page(folder / "report.html", IMAGES / "report.png")
-    viewer.step("Study")
-    viewer.click("iccStudy")
-    os.chdir(folder)
-    viewer.type("iccFolder", "study")
-    viewer.click("icc")
+    logic.export.report(REPORT, "size-her2", replace=True).result()
+    desktop.step("Study")
+    desktop.click("iccStudy")
+    os.chdir(tmp_path)
+    desktop.type("iccFolder", "study")
+    desktop.click("icc")
     take("Study")
-    logic.close()
     os.chdir(ROOT)
+    set_theme("Dark Slicer")
+    desktop.resize(1366, 700)
+    take("Predict", "dark")
+
+
+def main() -> None:
+    sys.path.insert(0, str(ROOT / "Testing"))
+    from support.desktop_session import VARIABLE, DesktopSession
+
+    if not os.environ.get(VARIABLE):
+        sys.exit(f"Set {VARIABLE} to desktop Slicer's executable.")
+    session = DesktopSession()
+    try:
+        if problems := session.run(Path(__file__).resolve(), take_pictures.__name__)["problems"]:
+            sys.exit("\n".join(problems))
+        print_page(REPORT, IMAGES / "report.png")
+    finally:
+        session.close()
+        REPORT.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    main()

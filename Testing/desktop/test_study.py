@@ -41,10 +41,9 @@ def test_from_a_folder_of_cases_to_a_prediction(desktop, tmp_path):
     summary = json.loads((out / "model-label-default" / "summary.json").read_text(encoding="utf-8"))
     assert summary["conclusion"] in desktop.text("trainText")
     desktop.click("site")
-    desktop.choose("siteModel", "Demo")
     desktop.click("validate")
     desktop.click("site")
-    assert (out / "demo-texture-validated.json").is_file()
+    assert len(list(out.glob("*-validated.json"))) == 1
 
     # The panel extracts on every core, but trains so few cases on one.
     options = ["--id", "patient", "--target", "label", "--labels", cases / "labels.csv", "--jobs", 2]

@@ -87,13 +87,11 @@ class Logic:
         self._watcher.importing.connect(self.drafts.before_import)
         self._watcher.imported.connect(lambda: migrate_scene(state))
         self._watcher.imported.connect(self.drafts.after_import)
-        self._watcher.imported.connect(derived.remove_leftover_items)
         self._watcher.slice_moved.connect(self._overlay.follow)
         state.leaving.connect(self._leaving)
         for signal in (state.changed, self._watcher.changed, self.maps.changed, self.checks.changed):
             signal.connect(self._refresh_timer.start)
         migrate_scene(state)
-        derived.remove_leftover_items()
         self._refresh()
 
     @property

@@ -73,24 +73,6 @@ def remove_all() -> None:
     _remove([node for node in slicer.util.getNodesByClass("vtkMRMLNode") if node.GetAttribute(DERIVED)])
 
 
-def disown_segment_items(node: Node) -> None:
-    """Slicer saves a segmentation's items even without the node, and logs errors on loading those of segments."""
-    tree, children = slicer.mrmlScene.GetSubjectHierarchyNode(), list[int]()
-    if item := tree.GetItemByDataNode(node):
-        tree.GetItemChildren(item, children)
-    for child in children:
-        tree.SetItemOwnerPluginName(child, "Default")
-
-
-def remove_leftover_items() -> None:
-    """Remove what a loaded scene's subject hierarchy still lists of derived nodes, which were not saved."""
-    tree, items = slicer.mrmlScene.GetSubjectHierarchyNode(), list[int]()
-    tree.GetItemChildren(tree.GetSceneItemID(), items, True)
-    empty = [item for item in items if tree.GetItemDataNode(item) is None and not tree.GetItemLevel(item)]
-    for item in [item for item in empty if tree.GetItemName(item).startswith("RadReceptor ")]:
-        tree.RemoveItem(item)
-
-
 def _remove(nodes: list[Node]) -> None:
     for node in sorted(nodes, key=lambda node: node.IsA("vtkMRMLColorNode")):  # Colours must outlast their users.
         remove_node(node)

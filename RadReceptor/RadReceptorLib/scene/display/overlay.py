@@ -10,7 +10,7 @@ import vtk
 
 from RadReceptorLib.background.timers import single_shot_timer
 from RadReceptorLib.scene.display import views
-from RadReceptorLib.scene.display.derived import Colour, DerivedNodes, as_label, disown_segment_items
+from RadReceptorLib.scene.display.derived import Colour, DerivedNodes, as_label
 from RadReceptorLib.scene.nodes import segments
 from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLib.signal import Signal
@@ -48,7 +48,6 @@ class Overlay:
         node.GetSegmentation().RemoveAllSegments()
         for lesion in lesions:
             segments.add_display_segment(node, lesion.name, lesion.outline, colours[category(lesion.prediction)])
-        disown_segment_items(node)
         display = node.GetDisplayNode()
         display.SetOpacity2DFill(0.35)
         display.SetSliceIntersectionThickness(2)
