@@ -1,7 +1,8 @@
-"""Work on the outlines of a case that is open: growing, carrying, checking and comparing them."""
+"""Work on the outlines of a case that is open: growing, correcting, carrying, checking and comparing them."""
 
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import TypedDict
 
@@ -10,14 +11,31 @@ import SimpleITK as sitk
 from RadReceptorLogic.agreement.consensus import consensus_outline
 from RadReceptorLogic.agreement.overlap import AGREED, DISPUTED, compare_outlines, disagreement_image
 from RadReceptorLogic.agreement.review import findings
+from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.measure import warm_up
 from RadReceptorLogic.imaging.case import Case
-from RadReceptorLogic.imaging.outlining import Outliner, outlining_image, prepare_outline
+from RadReceptorLogic.imaging.outlining import Outliner, editing, outlining_image, prepare_outline
+from RadReceptorLogic.imaging.outlining.editing import cut_at_neck, joined, largest_part, share_out, smoothed
 from RadReceptorLogic.imaging.registration import carry_outline
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.progress import Progress, silent
 
-__all__ = ["ReaderPair", "carry", "compare", "consensus_outline", "findings", "grow", "hold", "warm_up"]
+__all__ = [
+    "ReaderPair",
+    "add_part",
+    "carry",
+    "compare",
+    "consensus_outline",
+    "cut_at_neck",
+    "findings",
+    "grow",
+    "hold",
+    "joined",
+    "largest_part",
+    "share_out",
+    "smoothed",
+    "warm_up",
+]
 
 Points = tuple[tuple[float, ...], ...]
 
@@ -51,10 +69,58 @@ def hold(case: Case) -> None:
 
 
 def grow(
-    case: Case, sequence: SequenceName, points_lps_mm: Sequence[Sequence[float]], sensitivity: float
+    case: Case,
+    sequence: SequenceName,
+    points_lps_mm: Sequence[Sequence[float]],
+    sensitivity: float,
+    taken: Sequence[sitk.Image] = (),
 ) -> sitk.Image:
-    """Outline the lesion at one point, or in the box between two. It is looked for once, and kept for the slider."""
-    return _outliner(_SameImages(case), sequence, tuple(map(tuple, points_lps_mm))).outline(sensitivity)
+    """Outline the lesion at one point, or in the box between two, leaving other lesions the voxels they have `taken`.
+
+    It is looked for once, and kept for the slider.
+    """
+    outline = _outliner(_SameImages(case), sequence, tuple(map(tuple, points_lps_mm))).outline(sensitivity)
+    if editing.is_empty(outline):
+        raise InputError("At this sensitivity the outline has 0 voxels. Make it wider.")
+    point = points_lps_mm[0] if len(points_lps_mm) == 1 else None
+    part = editing.free_part(outline, taken, point)
+    if part is outline:
+        return outline
+    if part is None and point is not None:  # The search ended on a stronger neighbour.
+        part = _patch(case, sequence, taken, point)
+    if part is None or not editing.is_set_off(part, taken):
+        raise InputError(
+            "No separate lesion stands out there. To extend its neighbour, use Add part. "
+            "For a new lesion, draw a box around it alone, or paint it."
+        )
+    return part
+
+
+def add_part(
+    case: Case, sequence: SequenceName, outline: sitk.Image, point: Sequence[float], taken: Sequence[sitk.Image]
+) -> sitk.Image:
+    """Extend an outline by the part at a point: a hole in it, a lobe or focus, or else the like tissue close by."""
+    outlined = [outline, *taken]
+    part = editing.hole_at(outline, point)
+    if part is not None:
+        part = editing.without(part, taken)
+    else:
+        with suppress(InputError):  # A strand or a faint margin is no lesion by itself.
+            found = _outliner(_SameImages(case), sequence, (tuple(point),)).outline()
+            part = editing.free_part(found, outlined, point)
+    if part is None:
+        part = _patch(case, sequence, outlined, point)
+    if part is None:
+        raise InputError(f"Nothing stands out from its surroundings there on {sequence}. Click elsewhere, or paint it.")
+    return joined(outline, part)
+
+
+def _patch(
+    case: Case, sequence: SequenceName, taken: Sequence[sitk.Image], point: Sequence[float]
+) -> sitk.Image | None:
+    if sequence == "DCE" and len(case.series["DCE"].frames) > 1:
+        return editing.patch_at(case.frame("DCE", 1), case.frame("DCE", 0), taken, point)
+    return editing.patch_at(outlining_image(case, sequence), None, taken, point)
 
 
 @lru_cache(maxsize=1)

@@ -11,7 +11,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from RadReceptorLogic.jobs.agreement import add_reading, evaluate_study
     from RadReceptorLogic.jobs.batch import run_batch
-    from RadReceptorLogic.jobs.checking import carry, compare, consensus_outline, findings, grow, hold, warm_up
+    from RadReceptorLogic.jobs.checking import (
+        add_part,
+        carry,
+        compare,
+        consensus_outline,
+        cut_at_neck,
+        findings,
+        grow,
+        hold,
+        joined,
+        largest_part,
+        share_out,
+        smoothed,
+        warm_up,
+    )
     from RadReceptorLogic.jobs.exporting import export_case
     from RadReceptorLogic.jobs.maps import enhancement, influence, plotted_curve, texture
     from RadReceptorLogic.jobs.model_list import list_models
@@ -30,7 +44,21 @@ if TYPE_CHECKING:
 TASKS = {
     "agreement": ("add_reading", "evaluate_study"),
     "batch": ("run_batch",),
-    "checking": ("carry", "compare", "consensus_outline", "findings", "grow", "hold", "warm_up"),
+    "checking": (
+        "add_part",
+        "carry",
+        "compare",
+        "consensus_outline",
+        "cut_at_neck",
+        "findings",
+        "grow",
+        "hold",
+        "joined",
+        "largest_part",
+        "share_out",
+        "smoothed",
+        "warm_up",
+    ),
     "exporting": ("export_case",),
     "maps": ("enhancement", "influence", "plotted_curve", "texture"),
     "model_list": ("list_models",),
