@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import slicer
+from PySide6 import QtGui
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Series
@@ -48,8 +49,7 @@ def test_a_box_outlines_and_the_slider_tunes_until_the_outline_is_painted(viewer
     truth, centre = unsegmented
     viewer.step("Outline")
     viewer.click("pickBox")
-    for corner in (-18, 18):
-        viewer.drag(viewer.pixel_of(centre + np.array([corner, corner, 0])))
+    viewer.drag(*(viewer.pixel_of(centre + np.array([corner, corner, 0])) for corner in (-18, 18)))
     assert dice(viewer.voxels(), truth) > 0.85
 
     sizes = []
@@ -72,12 +72,11 @@ def test_a_click_on_nothing_or_on_an_outlined_lesion_says_so_and_adds_no_lesion(
     viewer.drag(viewer.pixel_of((-2, -2, 16)))
     assert viewer.logic.lesions.ids() == ["ball"]
     assert "No lesion stands out" in viewer.text("message")
-    viewer.click("pickPoint")
-    viewer.drag(viewer.pixel_of(BALL_CENTRE))
+    viewer.drag(viewer.pixel_of(BALL_CENTRE))  # The tool is still armed.
     assert "outlined already" in viewer.text("message")
 
 
-def test_painting_erasing_and_undoing_change_one_slice_of_one_lesion(viewer):
+def test_painting_erasing_and_undoing_change_one_lesion(viewer):
     viewer.open_ball()
     viewer.step("Outline")
     viewer.click("addLesion")
@@ -85,7 +84,8 @@ def test_painting_erasing_and_undoing_change_one_slice_of_one_lesion(viewer):
     viewer.click("paint")
     viewer.drag(viewer.pixel_of(BALL_CENTRE), viewer.pixel_of((-26, -16, 16)))
     painted = viewer.voxels(added)
-    assert painted.sum() == painted[8].sum() == pytest.approx(5 * 10 + np.pi * 2.5**2, rel=0.1)
+    assert list(np.flatnonzero(painted.any(axis=(1, 2)))) == [7, 8, 9]  # 2.5 mm reach into slices 2 mm apart
+    assert painted[8].sum() == pytest.approx(5 * 10 + np.pi * 2.5**2, rel=0.1)
     assert painted[8, 16, 16:27].all()
     assert np.array_equal(viewer.voxels("ball"), ball_voxels())
 
@@ -296,7 +296,7 @@ def test_an_overlay_that_appears_while_a_click_is_awaited_does_not_take_it(viewe
 
 
 @pytest.mark.parametrize("view", range(3))
-def test_the_brush_paints_one_slice_of_an_oblique_sagittal_image(viewer, view):
+def test_the_brush_paints_a_sphere_in_an_oblique_sagittal_image(viewer, view):
     image = ball()[0]
     turn = sitk.VersorTransform((1, 1, 0), 0.3).GetMatrix()
     image.SetDirection((np.reshape(turn, (3, 3)) @ [[0, 0, -1], [1, 0, 0], [0, -1, 0]]).ravel().tolist())
@@ -305,8 +305,15 @@ def test_the_brush_paints_one_slice_of_an_oblique_sagittal_image(viewer, view):
     viewer.click("addLesion")
     viewer.click("paint")
     shown = viewer.window.slices[view]
+    viewer.find("brushSize").setValue(12)
     viewer.drag(shown.rect().center(), view=shown)
+    viewer.find("brushSize").setValue(5)
     painted = np.argwhere(viewer.voxels())
-    assert sorted(np.ptp(painted, axis=0) > 0) == [False, True, True]
+    assert 2 * len(painted) == pytest.approx(4 / 3 * np.pi * 6**3, rel=0.1)
+    viewer.pause(1)
+    for other in viewer.window.slices:
+        picture = other.grab().toImage().convertToFormat(QtGui.QImage.Format.Format_RGBX8888)
+        pixels = np.frombuffer(picture.constBits(), np.uint8).reshape(-1, 4)[:, :3]
+        assert (pixels == (0x4C, 0xFF, 0x6A)).all(axis=1).sum() > 50
     x, y, z = image.TransformContinuousIndexToPhysicalPoint(painted.mean(axis=0)[::-1].tolist())
     assert (-x, -y, z) == pytest.approx(shown.ras_at(shown.rect().center()), abs=1)

@@ -1,49 +1,178 @@
 """Slicer's Segment Editor, embedded in the Outline step."""
 
+from typing import Any
+
+import qt
 import slicer
 
+from RadReceptorLib.background.timers import single_shot_timer
+from RadReceptorLib.panel import widgets
+from RadReceptorLib.scene.display import views
 from RadReceptorLib.scene.display.derived import DerivedNodes
-from RadReceptorLib.scene.nodes.volumes import Node
+from RadReceptorLib.scene.nodes import segments
+from RadReceptorLib.scene.nodes.fingerprint import outline_digest
+from RadReceptorLib.scene.nodes.volumes import DERIVED, Node
+from RadReceptorLib.signal import Signal
 
-EFFECTS = ["Paint", "Erase", "Draw", "Scissors", "Islands", "Smoothing", "Margin"]
+GROWING = "Grow from seeds"
+EFFECTS = ["Paint", "Erase", "Draw", "Scissors", "Threshold", GROWING, "Islands", "Smoothing", "Margin"]
+OWN_UNDO_KEYS = ("Z", "Y", "Ctrl+Z", "Ctrl+Y", "Ctrl+Shift+Z")
+SEEDS, BACKGROUND, BACKGROUND_COLOUR = "RadReceptor seeds", "Background", (0.35, 0.55, 1.0)
+SEEDING = "Paint seeds in the lesion and in Background around it. Then, in Grow from seeds, Initialize and Apply."
+SEED_UNDO_STATES = 20
 
 
 class SegmentEditor:
+    """The panel's list is the one list of lesions, and its Undo the one Undo, so the editor's own are hidden.
+
+    Grow from seeds needs a background segment, and changes every segment. So it works on a scratch segmentation, and
+    only its outcome for the lesion at hand is kept.
+    """
+
     def __init__(self) -> None:
-        self._nodes = DerivedNodes()
+        self.selected = Signal()
+        self._nodes, self._scratch = DerivedNodes(), DerivedNodes()
         self._target: tuple[Node, str, Node] | None = None
-        self.widget = slicer.qMRMLSegmentEditorWidget()
-        self.widget.setMaximumNumberOfUndoStates(20)
-        self.widget.setSegmentationNodeSelectorVisible(False)
-        self.widget.setSourceVolumeNodeSelectorVisible(False)
-        self.widget.setSwitchToSegmentationsButtonVisible(False)
-        self.widget.setAddRemoveSegmentButtonsVisible(False)  # the panel's own also look after kinds and sequences
-        self.widget.setAutoShowSourceVolumeNode(False)
-        self.widget.setEffectNameOrder(EFFECTS)
-        self.widget.setProperty("unorderedEffectsVisible", False)
+        self._seeded_from: str | None = None
+        """While seeds are painted, this is the digest of the outline that they began with."""
+        self._is_retargeting = False
+        editor = self._editor = widgets.named(slicer.qMRMLSegmentEditorWidget(), "segmentEditor")
+        editor.setSegmentationNodeSelectorVisible(False)
+        editor.setSourceVolumeNodeSelectorVisible(False)
+        editor.setSwitchToSegmentationsButtonVisible(False)
+        editor.setAddRemoveSegmentButtonsVisible(False)
+        editor.setAutoShowSourceVolumeNode(False)
+        editor.setEffectNameOrder(EFFECTS)
+        editor.setProperty("unorderedEffectsVisible", False)
+        # With the effects above their options rather than beside them, the options fit the module panel's width.
+        editor.setProperty("effectColumnCount", len(EFFECTS) + 1)
+        editor.findChild(qt.QHBoxLayout, "horizontalLayout").setDirection(qt.QBoxLayout.TopToBottom)
+        editor.layout().setContentsMargins(0, 0, 0, 0)
+        editor.currentSegmentIDChanged.connect(lambda segment_id: self._segment_chosen(segment_id))
+        self._part("Show3DButton").toggled.connect(lambda is_on: self._show_3d(is_on))
+        growing = editor.effectByName(GROWING).self()
+        growing.previewButton.clicked.connect(lambda: self._adopt_preview())
+        growing.applyButton.clicked.connect(lambda: self._end_seeding(keep=True))
+        self._effect_timer = single_shot_timer(self._follow_effect)  # The editor is still busy when it tells.
+
+        stop = widgets.named(qt.QPushButton("Discard seeds"), "discardSeeds")
+        stop.clicked.connect(lambda: self._end_seeding(keep=False))
+        self._seeding = widgets.row(widgets.label(SEEDING), stop)
+        self.widget = widgets.column(self._seeding, editor)
         self.widget.setEnabled(False)
+        self._show_seeding(False)
 
     def edit(self, segmentation: Node | None, segment_id: str | None, volume: Node | None) -> None:
         target = None if segmentation is None or segment_id is None else (segmentation, segment_id, volume)
-        if target == self._target:
-            return
-        self._target = target
-        self.widget.setEnabled(target is not None)
-        if target is None:
-            self.widget.setActiveEffect(None)
-            self.widget.uninstallKeyboardShortcuts()
-            self.widget.removeViewObservations()
-            self.widget.setSegmentationNode(None)
-            return
-        settings = self._nodes.get("vtkMRMLSegmentEditorNode", "RadReceptor editor")
-        settings.SetOverwriteMode(settings.OverwriteNone)
-        self.widget.setMRMLSegmentEditorNode(settings)
-        self.widget.setMRMLScene(slicer.mrmlScene)
-        self.widget.setSegmentationNode(segmentation)
-        self.widget.setSourceVolumeNode(volume)
-        self.widget.setCurrentSegmentID(segment_id)
-        self.widget.installKeyboardShortcuts()
+        if self._seeded_from is not None and (target != self._target or self._seeded_from != self._digest()):
+            self._target = target
+            self._end_seeding(keep=False)
+        elif target != self._target or (target and self._seeded_from is None and not self._is_at_target()):
+            self._target = target
+            self._point_at(target)
 
-    def remember(self) -> None:
-        if self._target is not None:
-            self.widget.saveStateForUndo()
+    def slice_interactors(self) -> list[Any]:
+        manager = slicer.app.layoutManager()
+        return [manager.sliceWidget(name).sliceView().interactor() for name in manager.sliceViewNames()]
+
+    def _is_at_target(self) -> bool:
+        return self._target is not None and self._editor.currentSegmentID() == self._target[1]
+
+    def _point_at(self, target: tuple[Node, str, Node] | None) -> None:
+        editor, self._is_retargeting = self._editor, True
+        self.widget.setEnabled(target is not None)
+        try:
+            if target is None:
+                editor.setActiveEffect(None)
+                editor.uninstallKeyboardShortcuts()
+                editor.removeViewObservations()
+                editor.setSegmentationNode(None)
+                return
+            editor.setMRMLSegmentEditorNode(self._settings())
+            editor.setMRMLScene(slicer.mrmlScene)
+            editor.setSegmentationNode(target[0])
+            editor.setSourceVolumeNode(target[2])
+            editor.setCurrentSegmentID(target[1])
+            editor.installKeyboardShortcuts(editor)
+            for shortcut in editor.findChildren(qt.QShortcut):
+                if shortcut.property("key").toString() in OWN_UNDO_KEYS:
+                    shortcut.setEnabled(False)
+        finally:
+            self._is_retargeting = False
+
+    def _settings(self) -> Node:
+        settings = self._nodes.find("RadReceptor editor")
+        if settings is None:
+            settings = self._nodes.get("vtkMRMLSegmentEditorNode", "RadReceptor editor")
+            settings.AddObserver("ModifiedEvent", lambda *_: self._effect_timer.start())
+        # A stroke never erases another lesion, but a seed replaces the seeds under it.
+        is_seeding = self._seeded_from is not None
+        settings.SetOverwriteMode(settings.OverwriteAllSegments if is_seeding else settings.OverwriteNone)
+        return settings
+
+    def _segment_chosen(self, segment_id: str) -> None:
+        """Take the panel along when a key or another module changes the editor's segment."""
+        if segment_id and self._target is not None and not self._is_retargeting and self._seeded_from is None:
+            self.selected.emit(segment_id)
+
+    def _show_3d(self, is_on: bool) -> None:
+        node = self._editor.segmentationNode()
+        if node is None or not is_on:
+            return
+        node.GetDisplayNode().SetVisibility3D(True)  # Scenes of version 1 have it off.
+        views.aim_cameras(segments.read_outline(node, self._editor.currentSegmentID()), zoom=True)
+
+    def _follow_effect(self) -> None:
+        effect = self._editor.activeEffect()
+        if effect is not None and effect.name == GROWING and self._seeded_from is None and self._target is not None:
+            self._begin_seeding(*self._target)
+
+    def _begin_seeding(self, segmentation: Node, segment_id: str, volume: Node) -> None:
+        self._editor.setActiveEffect(None)
+        self._seeded_from = self._digest()
+        lesion = segments.segment(segmentation, segment_id)
+        seeds = self._scratch.get("vtkMRMLSegmentationNode", SEEDS, listed=True)
+        seeds.SetAndObserveTransformNodeID(segmentation.GetTransformNodeID())
+        seeds.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+        seeds.GetSegmentation().AddEmptySegment(segment_id, lesion.GetName(), lesion.GetColor())
+        seeds.GetSegmentation().AddEmptySegment(BACKGROUND, BACKGROUND, BACKGROUND_COLOUR)
+        outline = segments.read_outline(segmentation, segment_id)
+        if not segments.is_empty(outline):
+            segments.write_outline(seeds, segment_id, outline)
+        seeds.SetDisplayVisibility(True)
+        self._show_seeding(True)
+        self._point_at((seeds, segment_id if segments.is_empty(outline) else BACKGROUND, volume))
+        self._editor.setActiveEffectByName("Paint")
+
+    def _adopt_preview(self) -> None:
+        """Keep the effect's preview from being taken for a reading, saved with the scene, or hidden by blinding."""
+        if (preview := self._editor.effectByName(GROWING).self().getPreviewNode()) is not None:
+            preview.SetAttribute(DERIVED, "true")
+            preview.SetSaveWithScene(False)
+            preview.GetDisplayNode().SetSaveWithScene(False)
+            preview.SetDisplayVisibility(True)
+
+    def _end_seeding(self, keep: bool) -> None:
+        seeds = self._scratch.find(SEEDS)
+        if keep and seeds is not None and self._target is not None:
+            segmentation, segment_id, _ = self._target
+            segments.write_outline(segmentation, segment_id, segments.read_outline(seeds, segment_id))
+        self._editor.effectByName(GROWING).self().reset()
+        self._editor.setActiveEffect(None)
+        self._seeded_from = None
+        self._show_seeding(False)
+        self._point_at(self._target)
+        self._scratch.remove()
+
+    def _show_seeding(self, is_seeding: bool) -> None:
+        self._seeding.setVisible(is_seeding)
+        self._part("SegmentsTableResizableFrame").setVisible(is_seeding)
+        self._editor.setMaximumNumberOfUndoStates(SEED_UNDO_STATES if is_seeding else 0)
+        self._editor.setUndoEnabled(is_seeding)
+
+    def _digest(self) -> str:
+        assert self._target is not None
+        return outline_digest(segments.read_outline(*self._target[:2]))
+
+    def _part(self, name: str) -> qt.QWidget:
+        return self._editor.findChild(qt.QWidget, name)

@@ -8,8 +8,9 @@ import qt
 from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.kinetics_box import KineticsBox
+from RadReceptorLib.panel.review_box import ReviewBox
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, form, label, row, section
-from RadReceptorLogic.models.prediction.result import Finding
+from RadReceptorLogic.agreement.near_copies import NEAR_COPY_DICE, making_text
 
 if TYPE_CHECKING:
     from RadReceptorLogic.jobs.checking import ReaderPair
@@ -21,10 +22,7 @@ class CheckStep:
     def __init__(self, context: Context) -> None:
         self._context, logic = context, context.logic
         self._logic = logic
-        self._checked: Any = None
-        self._name, self._verdict = label("", HEADING), widgets.named(label(), "verdict")
-        self._findings = widgets.named(label(), "findings")
-        self._reader = context.line_edit("reviewer", "Name or initials", lambda name: logic.set(reader=name))
+        self._name, self._review = label("", HEADING), ReviewBox(context)
         self._author = context.line_edit(
             "author", "Name or initials", lambda name: logic.readings.add(logic.lesions.require(), name)
         )
@@ -38,14 +36,9 @@ class CheckStep:
         for button in steps:
             button.setFixedWidth(32)
         self._name.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Preferred)
-        verdicts = row(
-            form(("Reader", self._reader)),
-            context.button("accept", "Accept", partial(self._review, True)),
-            context.button("reject", "Reject", partial(self._review, False)),
-        )
         consensus = context.button("consensus", "Use consensus", lambda: logic.checks.consensus(self._method.value))
         self.widget = column(
-            section("Review", row(self._name, *steps), self._findings, verdicts, self._verdict),
+            section("Review", row(self._name, *steps), self._review.widget),
             section(
                 "Agreement between readers",
                 self._readings,
@@ -66,11 +59,7 @@ class CheckStep:
             self._name.setText("No lesion yet")
         else:
             self._name.setText(f"{logic.lesions.name(lesion_id)} ({ids.index(lesion_id) + 1} of {len(ids)})")
-        accepted, verdict = logic.lesions.verdict(lesion_id) if lesion_id else (None, "")
-        self._verdict.setText(verdict)
-        widgets.restyle(self._verdict, {True: HEADING, False: HEADING + WARNING, None: MUTED}[accepted])
-        widgets.show_in(self._reader, logic.settings.reader)
-        self._check(lesion_id)
+        self._review.refresh()
 
         readings, chosen = logic.readings.all(), logic.lesions.segmentation
         widgets.show_in(self._author, logic.readings.reader(chosen)[0] if chosen else "")
@@ -82,31 +71,17 @@ class CheckStep:
         self._others.widget.setVisible(bool(others))
         self._disagreement.setText("Hide disagreement" if logic.checks.shows_disagreement else "Compare readings")
         pairs = logic.checks.comparison(lesion_id) if lesion_id else []
-        self._pairs.show(pairs, lambda: _pairs_table(pairs))
+        makings = self._makings(lesion_id) if lesion_id and pairs else []
+        self._pairs.show((pairs, makings), lambda: _pairs_table(pairs, makings))
         self._kinetics.refresh()
 
-    def _check(self, lesion_id: str | None) -> None:
-        """Look for findings whenever the lesion at hand or its outline is another."""
-        wanted = (lesion_id, self._logic.snapshots.digest(), self._logic.settings.minimum_voxels)
-        if wanted == self._checked:
-            return
-        self._checked = wanted
-        can_check = lesion_id is not None and wanted[1] is not None and self._logic.interpreter.is_ready
-        self._findings.setText("Checking…" if can_check else "")
-        if lesion_id is not None and can_check:
-            self._context.then(self._logic.checks.findings(lesion_id), partial(self._show_findings, wanted))
-
-    def _show_findings(self, checked: Any, findings: list[Finding]) -> None:
-        if checked == self._checked:
-            self._findings.setText("\n".join(f"• {one['text']}" for one in findings) or "No findings.")
-            widgets.restyle(self._findings, WARNING if findings else "")
+    def _makings(self, lesion_id: str) -> list[str]:
+        readings = self._logic.readings
+        return [f"{readings.title(node)}: {making_text(read.making)}" for node, read in readings.by_lesion()[lesion_id]]
 
     def _step(self, by: int) -> None:
         current, ids = self._context.require_lesion(), self._logic.lesions.ids()
         self._context.select(ids[(ids.index(current) + by) % len(ids)])
-
-    def _review(self, accepted: bool) -> None:
-        self._logic.lesions.review(self._context.require_lesion(), accepted, self._reader.property("text"))
 
     def _add_reading(self, node: Any) -> None:
         if node is not None:
@@ -120,10 +95,11 @@ class CheckStep:
             self._logic.checks.compare(self._context.require_lesion())
 
 
+NEAR_COPIES = "These are near copies, as when both readers take one automatic outline. That says little about readers."
 STEPS = (("previousLesion", "‹", -1), ("nextLesion", "›", 1))
 
 
-def _pairs_table(pairs: list["ReaderPair"]) -> qt.QWidget:
+def _pairs_table(pairs: list["ReaderPair"], makings: list[str]) -> qt.QWidget:
     rows = [
         (
             " / ".join(pair["readers"]),
@@ -136,4 +112,8 @@ def _pairs_table(pairs: list["ReaderPair"]) -> qt.QWidget:
     if not rows:
         return column()
     table = widgets.table("pairs", ("Readers", "Dice", "HD95", "Mean"), rows)
-    return column(table, label("95% Hausdorff and mean surface distance, in mm.", MUTED))
+    copies = widgets.named(label("", WARNING), "nearCopies")
+    made = widgets.named(label("\n".join(makings)), "makings")
+    shown = column(table, label("95% Hausdorff and mean surface distance, in mm.", MUTED), made, copies)
+    widgets.show_text(copies, NEAR_COPIES if any(pair["dice"] >= NEAR_COPY_DICE for pair in pairs) else "")
+    return shown

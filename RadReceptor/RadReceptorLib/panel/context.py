@@ -23,12 +23,14 @@ class Editor(Protocol):
     """The host's tools for correcting an outline by hand."""
 
     widget: qt.QWidget
+    selected: Signal
+    """The user has turned the tools to the segment with this ID."""
 
     def edit(self, segmentation: Node | None, segment_id: str | None, volume: Node | None) -> None:
         """Point the tools at a segment. With None, they let go of the views."""
 
-    def remember(self) -> None:
-        """Let Undo come back to the segment as it is now."""
+    def slice_interactors(self) -> list[Any]:
+        """List the VTK interactors of the slice views."""
 
 
 @dataclass

@@ -84,10 +84,19 @@ class IccBox:
             )
             for one in summary["rows"]
         ]
+        lesions = [
+            (
+                "; ".join(f"{reading['reader']}: {reading['making']}" for reading in one["readings"]),
+                one["readings"][0]["case"],
+                "" if one["dice"] is None else one["dice"],
+            )
+            for one in summary["lesions"]
+        ]
         self._outcome.show(
             summary,
             lambda: column(
                 widgets.named(label(summary["text"]), "iccText"),
+                widgets.table("iccReadings", ("How the outlines were made", "Case", "Dice"), lesions, visible_rows=5),
                 widgets.picture("iccPlot", Path(summary["plot"] or "").read_bytes()),
                 widgets.table("iccTable", ("Feature", "ICC", "From", "To", "Pass"), rows),
             ),

@@ -4,21 +4,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import qt
-import SimpleITK as sitk
 
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
-from RadReceptorLib.panel.widgets import MUTED, column, form, label, row, section
+from RadReceptorLib.panel.outline_tools import OutlineTools
+from RadReceptorLib.panel.review_box import ReviewBox
+from RadReceptorLib.panel.widgets import MUTED, column, label, row, section
 from RadReceptorLib.scene.case.lesions import KIND_NAMES
-from RadReceptorLib.scene.display import views
 from RadReceptorLib.scene.nodes import segments
-from RadReceptorLib.scene.nodes.volumes import Node
-from RadReceptorLogic.imaging.sequences import SequenceName
+from RadReceptorLogic.agreement.near_copies import making_text
+from RadReceptorLogic.imaging.case import Lesion
 
-PROMPTS = {"point": "Click inside {}.", "box": "Click two opposite corners of a box around {}."}
 SLIDER_STEPS = 100
+BLIND_NEXT = "Every case or scene that you open starts an empty reading, before any other outline is shown"
 
 
 class OutlineStep:
@@ -27,44 +26,68 @@ class OutlineStep:
     def __init__(self, context: Context) -> None:
         self._context, logic = context, context.logic
         self._logic = logic
-        self._lesion = context.choice("lesion", context.select)
-        self._kind = context.choice("kind", partial(self._change, logic.lesions.set_kind))
-        self._kind.offer((name, kind) for kind, name in KIND_NAMES.items())
-        self._name = context.line_edit("lesionName", "Name", partial(self._change, logic.lesions.rename))
         self._own = context.check_box(
             "own", "", lambda _: None, "Draw an outline that holds for this sequence in place of the main one"
         )
+        self._tools = OutlineTools(context, lambda: self._own.isChecked())
+        self._review = ReviewBox(context, brief=True)
+        self._lesion = context.choice("lesion", context.select)
+        self._kind = context.choice("kind", partial(self._change, logic.lesions.set_kind))
+        self._kind.widget.setMaximumWidth(120)
+        self._name = context.line_edit("lesionName", "Name", partial(self._change, logic.lesions.rename))
         self._slider = widgets.named(qt.QSlider(qt.Qt.Horizontal), "sensitivity")
         self._slider.setRange(0, SLIDER_STEPS)
         self._slider.setValue(SLIDER_STEPS // 2)
         self._slider.valueChanged.connect(context.guarded(self._tune))
+        self._slider.sliderPressed.connect(lambda: self._begin_drag())
+        self._drag, self._tuning = object(), None
+        self._undo = context.button("undo", "Undo", partial(self._step, logic.history.undo), "Ctrl+Z")
+        self._redo = context.button("redo", "Redo", partial(self._step, logic.history.redo), "Ctrl+Y")
+        self._undo.setShortcut(qt.QKeySequence("Ctrl+Z"))
+        self._redo.setShortcut(qt.QKeySequence("Ctrl+Y"))
         self._register = widgets.named(qt.QCheckBox("Register rigidly"), "register")
         self._carried = label("", MUTED)
-        self._reader = context.line_edit("reader", "Name or initials", lambda name: logic.set(reader=name))
+        self._reader = context.line_edit("reader", "Reader's name or initials", lambda name: logic.set(reader=name))
         self._reading = context.button("reading", "", self._toggle_reading)
+        self._blind_next = context.check_box("blindNext", "Open the next cases blinded", self._blind_cases, BLIND_NEXT)
         self._readings = label("", MUTED)
-        lesion_buttons = row(
-            context.button("addLesion", "Add empty", lambda: context.select(logic.lesions.add()), "To paint by hand"),
-            context.button("removeLesion", "Remove", self._remove),
-            context.button("saveOutlines", "Save…", self._save, "Save the outlines as a .seg.nrrd file"),
+        context.editor.selected.connect(partial(context.select, jump=False))
+
+        tools, correcting = self._tools.buttons, logic.correcting
+        self._whole = [
+            context.button(
+                "keepLargest", "Keep largest", partial(self._correct, correcting.keep_largest), "Drop fragments"
+            ),
+            context.button("smooth", "Smooth", partial(self._correct, correcting.smooth), "Round off, at equal volume"),
+        ]
+        self._sequences = section(
+            "Other sequences",
+            self._carried,
+            row(context.button("carry", "Carry outline over", self._carry), self._register),
+            self._own,
         )
         self.widget = column(
+            row(tools["pickPoint"], tools["pickBox"]),
+            row(label("Tighter", MUTED, wrap=False), self._slider, label("Wider", MUTED, wrap=False)),
+            self._lesion,
+            self._review.widget,
             section(
-                "Find the lesion",
+                "Correct",
+                row(tools["addPart"], tools["removePart"], tools["split"], tools["merge"]),
+                row(*self._whole, self._undo, self._redo),
+                context.editor.widget,
+            ),
+            section(
+                "Lesion",
+                row(self._name, self._kind),
                 row(
-                    context.button("pickPoint", "Click a lesion", partial(self.pick, "point")),
-                    context.button("pickBox", "Draw a box", partial(self.pick, "box")),
+                    context.button("addLesion", "Add empty", self._add, "To paint by hand"),
+                    context.button("removeLesion", "Remove", self._remove),
+                    context.button("saveOutlines", "Save…", self._save, "Save the outlines as a .seg.nrrd file"),
                 ),
-                row(label("Tighter", MUTED, wrap=False), self._slider, label("Wider", MUTED, wrap=False)),
             ),
-            section("Lesion", row(self._lesion), row(self._name, self._kind), lesion_buttons, context.editor.widget),
-            section(
-                "Other sequences",
-                self._carried,
-                row(context.button("carry", "Carry outline over", self._carry), self._register),
-                self._own,
-            ),
-            section("Readers", row(form(("Reader", self._reader)), self._reading), self._readings),
+            self._sequences,
+            section("Second reading", row(self._reader, self._reading), self._blind_next, self._readings),
             None,
             margin=6,
         )
@@ -72,92 +95,75 @@ class OutlineStep:
     def refresh(self) -> None:
         logic, lesion_id = self._logic, self._context.lesion_id
         lesions = [logic.lesions.lesion(one) for one in logic.lesions.ids()]
-        self._lesion.offer([(f"{one.name}, {_size(one.outline)}", one.id) for one in lesions], lesion_id)
+        self._lesion.offer([(_described(one), one.id) for one in lesions] or [("No lesion yet", None)], lesion_id)
         lesion = next((one for one in lesions if one.id == lesion_id), None)
         self._kind.offer(((name, kind) for kind, name in KIND_NAMES.items()), lesion and lesion.kind)
-        self._kind.widget.setEnabled(lesion is not None)
-        self._name.setEnabled(lesion is not None)
+        for widget in (self._lesion.widget, self._kind.widget, self._name, *self._whole):
+            widget.setEnabled(lesion is not None)
         widgets.show_in(self._name, lesion.name if lesion else "")
-        self._slider.setEnabled(logic.outlining.sensitivity is not None)
+        self._undo.setEnabled(logic.history.can_undo)
+        self._redo.setEnabled(logic.history.can_redo)
+        self._refresh_slider()
+        self._tools.refresh()
+        self._review.refresh()
 
-        sequence = self._sequence()
-        can_own = lesion is not None and sequence != next(iter(logic.images.sequences()), None)
+        sequence, sequences = self._tools.sequence(), logic.images.sequences()
+        can_own = lesion is not None and sequence != next(iter(sequences), None)
         self._own.setText(f"Draw for {sequence} alone" if can_own else "Draw for the shown sequence alone")
         self._own.setEnabled(can_own)
         own = ", ".join(lesion.own_outlines) if lesion else ""
         self._carried.setText(f"Own outline on {own}." if own else "The outline holds on all, by position.")
+        self._sequences.setVisible(len(sequences) > 1)
 
-        widgets.show_in(self._reader, logic.settings.reader)
+        widgets.show_in(self._reader, logic.readings.next_reader or logic.settings.reader)
         self._reading.setText("Finish reading" if logic.readings.blinded else "Start blinded reading")
+        self._blind_next.setChecked(bool(logic.readings.next_reader))
         titles = [logic.readings.title(node) for node in logic.readings.all()]
         widgets.show_text(self._readings, f"Readings: {'; '.join(titles)}" if len(titles) > 1 else "")
 
-        if lesion is None or sequence is None:
-            self.leave()
+        if lesion is None or sequence is None or not logic.images.is_shown:
+            self._context.editor.edit(None, None, None)
         else:
-            target = logic.lesions.editable(lesion.id, self._own_sequence())
-            self._context.editor.edit(target, lesion.id, logic.images.reference(self._own_sequence()))
+            drawn_on = self._tools.own_sequence()
+            target = logic.lesions.editable(lesion.id, drawn_on)
+            self._context.editor.edit(target, lesion.id, logic.images.reference(drawn_on))
 
     def leave(self) -> None:
+        self._context.picker.cancel()
         self._context.editor.edit(None, None, None)
 
-    def pick(self, shape: str) -> None:
-        self._logic.outlining.prepare()
-        if views.background() is None:
-            self._logic.lesions.show(self._logic.images.sequences()[0])
-        self._context.picker.start(shape, lambda node: self._context.guarded(partial(self._outline, node))())
-        lesion_id = self._to_fill()
-        if lesion_id is not None:
-            self._context.select(lesion_id, jump=False)
-        self._context.say(PROMPTS[shape].format(self._logic.lesions.name(lesion_id) if lesion_id else "the lesion"))
+    def pick_lesion(self) -> None:
+        """Wait for a click in a lesion."""
+        self._tools.arm("pickPoint")
 
-    def _to_fill(self) -> str | None:
-        """The lesion that a new outline is for: the one at hand or the next empty one. None stands for a new one."""
-        empty, at_hand = self._logic.lesions.empty_ids(), self._context.lesion_id
-        return at_hand if at_hand in empty or self._own_sequence() else next(iter(empty), None)
+    def _refresh_slider(self) -> None:
+        sensitivity = self._logic.outlining.sensitivity
+        self._slider.setEnabled(sensitivity is not None)
+        is_moving = self._slider.isSliderDown() or (self._tuning is not None and not self._tuning.done)
+        if sensitivity is not None and not is_moving:
+            self._slider.blockSignals(True)
+            self._slider.setValue(round(sensitivity * SLIDER_STEPS))
+            self._slider.blockSignals(False)
 
-    def _change(self, change: Callable[[str, Any], None], value: Any) -> None:
-        """Undo restores names and kinds too, so their change is a step of its own, and never goes with a stroke."""
-        self._context.editor.remember()
-        change(self._context.require_lesion(), value)
-
-    def _sequence(self) -> SequenceName | None:
-        return self._logic.images.shown_sequence() or next(iter(self._logic.images.sequences()), None)
-
-    def _own_sequence(self) -> SequenceName | None:
-        """The sequence whose own outline is being drawn: the shown one, if it has one or is to get one."""
-        sequence, lesion_id = self._sequence(), self._context.lesion_id
-        if lesion_id is None or sequence is None or sequence == self._logic.images.sequences()[0]:
-            return None
-        own = self._logic.lesions.lesion(lesion_id).own_outlines
-        if sequence == "ADC" and "ADC" not in own and self._logic.images.assigned("DWI"):
-            sequence = "DWI"
-        return sequence if sequence in own or self._own.isChecked() else None
-
-    def _outline(self, markup: Node) -> None:
-        if not self._logic.lesions.ids():  # so that Undo has a state to come back to
-            self._logic.lesions.add()
-            self._logic.refresh()
-        own, lesion_id = self._own_sequence(), self._to_fill()
-        self._context.editor.remember()
-        is_box = markup.IsA("vtkMRMLMarkupsROINode")
-        job = self._logic.outlining.outline(
-            None if is_box else markup.GetNthControlPointPositionWorld(0),
-            views.box_corners(markup) if is_box else None,
-            sequence=own or self._sequence(),
-            lesion_id=lesion_id,
-            own=own is not None,
-        )
-        self._context.then(job, self._outlined)
-
-    def _outlined(self, lesion_id: str) -> None:
-        self._slider.blockSignals(True)
-        self._slider.setValue(SLIDER_STEPS // 2)
-        self._slider.blockSignals(False)
-        self._context.select(lesion_id, jump=False)
+    def _begin_drag(self) -> None:
+        self._drag = object()
 
     def _tune(self) -> None:
-        self._logic.outlining.tune(self._slider.property("value") / SLIDER_STEPS)
+        drag = self._drag if self._slider.isSliderDown() else None
+        self._tuning = self._logic.outlining.tune(self._slider.property("value") / SLIDER_STEPS, drag)
+
+    def _change(self, change: Callable[[str, Any], None], value: Any) -> None:
+        change(self._context.require_lesion(), value)
+
+    def _correct(self, correction: Callable[..., object]) -> None:
+        correction(self._context.require_lesion(), own=self._tools.own_sequence())
+
+    def _step(self, step: Callable[[], str | None]) -> None:
+        if (changed := step()) is not None:
+            self._context.select(changed, jump=False)
+
+    def _add(self) -> None:
+        self._context.select(self._logic.lesions.add())
 
     def _remove(self) -> None:
         lesion = self._logic.lesions.lesion(self._context.require_lesion())
@@ -184,7 +190,11 @@ class OutlineStep:
             if ids := self._logic.lesions.ids():
                 self._context.select(ids[0], jump=False)
 
+    def _blind_cases(self, is_on: bool) -> None:
+        self._logic.readings.blind_next_cases(self._reader.property("text") if is_on else None)
 
-def _size(outline: sitk.Image) -> str:
-    volume_ml = np.count_nonzero(sitk.GetArrayViewFromImage(outline)) * np.prod(outline.GetSpacing()) / 1000
-    return f"{volume_ml:.2f} mL" if volume_ml else "empty"
+
+def _described(lesion: Lesion) -> str:
+    if segments.is_empty(lesion.outline):
+        return f"{lesion.name}, empty"
+    return f"{lesion.name}, {segments.volume_ml(lesion.outline):.2f} mL ({making_text(lesion.making)})"

@@ -84,7 +84,6 @@ class Panel:
         self._connections: list[tuple[Any, Any]] = [
             (logic.changed, self.refresh),
             (logic.state.leaving, self._outline.leave),
-            (logic.state.leaving, context.picker.cancel),
             (logic.state.leaving, self._drop_typing),
             (logic.open.noted, context.say),
             (logic.drafts.failed, context.fail),
@@ -102,8 +101,6 @@ class Panel:
     def set_active(self, active: bool) -> None:
         """While another module is in front, the panel leaves the views to it."""
         self._active = active
-        if not active:
-            self.context.picker.cancel()
         self.refresh()
 
     def close(self) -> None:
@@ -135,11 +132,12 @@ class Panel:
             edit.setModified(False)
 
     def _banner_text(self) -> str:
-        logic = self._logic
+        logic, reader = self._logic, self._logic.readings.next_reader
         banners = {
             NEWER: logic.state.is_newer,
             INSTALL: not logic.interpreter.is_ready,
-            "Blinded reading: other outlines and predictions are hidden.": logic.readings.blinded,
+            "Blinded reading: other outlines, predictions and biopsies are hidden.": logic.readings.blinded,
+            f"Cases open blinded for {reader}.": bool(reader) and not logic.readings.blinded,
             "Synthetic phantom, not a patient.": logic.images.synthetic,
         }
         return "\n".join(text for text, holds in banners.items() if holds)
@@ -155,7 +153,7 @@ class Panel:
             logic.lesions.segmentation is None and logic.settings.guess_outline and logic.lesions.candidates()
         )
         if logic.images.sequences() and not is_drawn and not is_undecided:
-            return "Outline the lesion", partial(self._go, "Outline", partial(self._outline.pick, "point"))
+            return "Outline the lesion", partial(self._go, "Outline", self._outline.pick_lesion)
         if logic.readings.blinded:
             return "Finish reading", logic.readings.finish
         return "Predict", self.predict

@@ -1,38 +1,42 @@
-"""Paint, erase and undo in the viewer's slice views, through Slicer's own segment editor logic."""
+"""Paint and erase with a sphere in the viewer's slice views, through Slicer's own segment editor logic."""
 
 from typing import Any
 
 import numpy as np
 import slicer
 import vtk
-from PySide6 import QtCore, QtWidgets
+from PySide6 import QtCore, QtGui, QtWidgets
 
 from RadReceptorLib.panel import widgets
+from RadReceptorLib.scene.case.lesions import Lesions
 from RadReceptorLib.scene.display.derived import DerivedNodes
 from RadReceptorLib.scene.nodes import volumes
 from RadReceptorLib.scene.nodes.volumes import Node
+from RadReceptorLib.signal import Signal
 from RadReceptorLib.viewer.views import SliceView
 
 Event = QtCore.QEvent.Type
 LEFT = QtCore.Qt.MouseButton.LeftButton
-UNDO_STATES = 20
+PAINT_COLOUR, ERASE_COLOUR = "#4cff6a", "#ff5c5c"
 
 
 class Brush(QtCore.QObject):
-    def __init__(self, views: list[SliceView]) -> None:
+    def __init__(self, views: list[SliceView], lesions: Lesions) -> None:
         super().__init__()
-        self._views, self._nodes = views, DerivedNodes()
+        self.selected = Signal()
+        self._views, self._lesions, self._nodes = views, lesions, DerivedNodes()
         self._editor = slicer.vtkSlicerSegmentEditorLogic()
         self._editor.SetMRMLScene(slicer.mrmlScene)
-        self._editor.SetMaximumNumberOfUndoStates(UNDO_STATES)
+        self._editor.SetMaximumNumberOfUndoStates(0)
         self._target: tuple[Node, str, Node] | None = None
         self._last_ras: np.ndarray | None = None
+        self._gesture = object()
         self._paint, self._erase = self._tool("paint", "Paint"), self._tool("erase", "Erase")
         self._diameter = widgets.named(QtWidgets.QSpinBox(minimum=1, maximum=40, value=5, suffix=" mm"), "brushSize")
-        undo = widgets.named(QtWidgets.QPushButton("Undo"), "undo")
-        undo.setShortcut("Ctrl+Z")
-        undo.clicked.connect(lambda: self._editor.Undo())
-        self.widget = widgets.row(self._paint, self._erase, self._diameter, undo)
+        widgets.set_tip(self._diameter, "The diameter of the brush, which is a sphere")
+        self.widget = widgets.row(self._paint, self._erase, self._diameter)
+        interaction = slicer.app.applicationLogic().GetInteractionNode()
+        interaction.AddObserver(interaction.InteractionModeChangedEvent, self._yield_to_picking)
         self.widget.setEnabled(False)
         for view in views:
             view.installEventFilter(self)
@@ -51,9 +55,12 @@ class Brush(QtCore.QObject):
             self._editor.SetCurrentSegmentID(segment_id)
             self._target = (segmentation, segment_id, volume)
 
-    def remember(self) -> None:
-        if self.widget.isEnabled():
-            self._editor.SaveStateForUndo()
+    def slice_interactors(self) -> list[Any]:
+        return [view.interactor for view in self._views]
+
+    def _yield_to_picking(self, interaction: Node, _: str) -> None:
+        if interaction.GetCurrentInteractionMode() == interaction.Place:
+            self._choose(None)
 
     def _tool(self, name: str, text: str) -> QtWidgets.QPushButton:
         button = widgets.named(QtWidgets.QPushButton(text), name)
@@ -62,28 +69,40 @@ class Brush(QtCore.QObject):
         return button
 
     def _choose(self, tool: QtWidgets.QPushButton | None) -> None:
+        if tool is not None:
+            slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
+        self._show_sphere(None)
         for button in (self._paint, self._erase):
             button.setChecked(button is tool)
         for view in self._views:
             view.setCursor(QtCore.Qt.CursorShape.CrossCursor if tool else QtCore.Qt.CursorShape.ArrowCursor)
 
+    def _show_sphere(self, centre: np.ndarray | None) -> None:
+        colour = QtGui.QColor(PAINT_COLOUR if self._paint.isChecked() else ERASE_COLOUR)
+        for view in self._views:
+            if centre is not None or view.sphere is not None:
+                view.sphere = None if centre is None else (centre, self._diameter.property("value") / 2, colour)
+                view.update()
+
     def eventFilter(self, view: Any, event: Any) -> bool:
-        if event.type() not in (Event.MouseButtonPress, Event.MouseButtonDblClick, Event.MouseMove):
-            return False
-        interaction = slicer.app.applicationLogic().GetInteractionNode()
-        is_on = self._paint.isChecked() or self._erase.isChecked()
-        if not is_on or not event.buttons() & LEFT or interaction.GetCurrentInteractionMode() == interaction.Place:
+        if event.type() == Event.Leave:
+            self._show_sphere(None)
+        is_mouse = event.type() in (Event.MouseButtonPress, Event.MouseButtonDblClick, Event.MouseMove)
+        if not is_mouse or not (self._paint.isChecked() or self._erase.isChecked()):
             return False
         at = view.ras_at(event.position())
+        self._show_sphere(at)
+        if not event.buttons() & LEFT:
+            return False
         if event.type() != Event.MouseMove or self._last_ras is None:
-            self._editor.SaveStateForUndo()
-            self._last_ras = at
-        self._stroke(self._last_ras, at, slicer.util.arrayFromVTKMatrix(view.node.GetSliceToRAS())[:3, 2])
+            self._gesture, self._last_ras = object(), at
+        with self._lesions.change(self._gesture):
+            self._stroke(self._last_ras, at, slicer.util.arrayFromVTKMatrix(view.node.GetSliceToRAS())[:3, 2])
         self._last_ras = at
         return True
 
     def _stroke(self, start: np.ndarray, end: np.ndarray, normal: np.ndarray) -> None:
-        """Stamp the voxels of one slice that lie within the brush's radius of a line."""
+        """Stamp the voxels that lie within the brush's radius of a line, and those that the slice shows within it."""
         assert self._target is not None
         segmentation, segment_id, _ = self._target
         stamp = slicer.vtkOrientedImageData()
@@ -104,11 +123,9 @@ class Brush(QtCore.QObject):
         depth, half_slice = offsets @ normal, np.abs(normal @ to_ras[:3, :3]).max() / 2
         flat, line = offsets - depth[..., None] * normal, end - start
         along = np.clip(flat @ line / max(line @ line, 1e-9), 0, 1)
-        inside = (
-            (np.linalg.norm(flat - along[..., None] * line, axis=-1) <= radius_mm)
-            & (-half_slice < depth)
-            & (depth <= half_slice)
-        )
+        across = np.linalg.norm(flat - along[..., None] * line, axis=-1)
+        is_shown = (-half_slice < depth) & (depth <= half_slice)
+        inside = np.hypot(across, np.where(is_shown, 0, depth)) <= radius_mm
 
         stamp.SetExtent(*np.column_stack([low, high]).ravel().tolist())
         stamp.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)

@@ -28,6 +28,8 @@ class SliceView(RenderView):
     def __init__(self, name: str, orientation: str) -> None:
         super().__init__()
         application = slicer.app.applicationLogic()
+        self.sphere: tuple[np.ndarray, float, QtGui.QColor] | None = None
+        """The view draws its section of the sphere with this centre in RAS, radius in mm and colour."""
         self.logic = slicer.vtkMRMLSliceLogic()
         self.logic.SetMRMLApplicationLogic(application)
         self.logic.SetMRMLScene(slicer.mrmlScene)
@@ -78,6 +80,18 @@ class SliceView(RenderView):
         if display is not None:
             window = f"W {display.GetWindow():.4g}  L {display.GetLevel():.4g}"
             painter.drawText(area, Align.AlignRight | Align.AlignBottom, window)
+        if self.sphere is not None:
+            self._draw_sphere(painter, *self.sphere)
+
+    def _draw_sphere(self, painter: QtGui.QPainter, centre: np.ndarray, radius_mm: float, colour: QtGui.QColor) -> None:
+        to_ras = slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS())
+        x, y, depth, _ = np.linalg.inv(to_ras) @ [*centre, 1]
+        pixel_mm, _, slice_mm = np.linalg.norm(to_ras[:3, :3], axis=0)
+        if abs(depth * slice_mm) < radius_mm:
+            radius = np.sqrt(radius_mm**2 - (depth * slice_mm) ** 2) / pixel_mm
+            painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
+            painter.setPen(QtGui.QPen(colour, 2))
+            painter.drawEllipse(QtCore.QPointF(x, self.height() - 1 - y), radius, radius)
 
 
 def _side(direction_ras: np.ndarray) -> str:

@@ -29,7 +29,7 @@ class Window(QtWidgets.QMainWindow):
         self.three_d = ThreeDView()
         self._views: list[RenderView] = [*self.slices, self.three_d]
         self.logic = Logic()
-        self.panel = Panel(self.logic, Brush(self.slices), self._save_scene)
+        self.panel = Panel(self.logic, Brush(self.slices, self.logic.lesions), self._save_scene)
 
         views = QtWidgets.QWidget()
         grid = QtWidgets.QGridLayout(views)

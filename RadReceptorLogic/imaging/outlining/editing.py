@@ -50,7 +50,7 @@ class _Canvas:
         corners = [
             (index_to_lps(outline) @ (*corner, 1))[:3]
             for outline in drawn
-            for corner in itertools.product(*[(-0.5, size - 0.5) for size in outline.GetSize()[::-1]])
+            for corner in itertools.product(*[(axis.start - 0.5, axis.stop - 0.5) for axis in _box(outline)])
         ]
         return cls(drawn[0], np.array(corners), margin_mm)
 
@@ -260,6 +260,10 @@ def patch_at(
     if signal[click] <= PATCH_DEVIATIONS * deviation:
         return None
     return canvas.outline(_part_with(free & (signal >= signal[click] / 2), click))
+
+
+def _box(outline: sitk.Image) -> tuple[slice, ...]:
+    return bounding_box(sitk.GetArrayViewFromImage(outline))
 
 
 def _part_with(inside: np.ndarray, voxel: tuple[int, ...], touching: np.ndarray | None = None) -> np.ndarray:

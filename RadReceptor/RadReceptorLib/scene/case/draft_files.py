@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict, cast
+from typing import NotRequired, TypedDict, cast
 
 import SimpleITK as sitk
 
@@ -34,6 +34,8 @@ class DraftLesion(TypedDict):
     own_outlines: dict[SequenceName, str]
     biopsy: dict[str, bool]
     clinical: dict[str, float]
+    making: NotRequired[list[str]]
+    """These are the segment's tags that record how its outline was made."""
 
 
 class DraftReading(TypedDict):

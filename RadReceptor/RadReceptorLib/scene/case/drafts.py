@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from RadReceptorLib.scene.case.draft_files import Draft, DraftContent, DraftLesi
 from RadReceptorLib.scene.case.images import FACTS, Images
 from RadReceptorLib.scene.case.lesions import Lesions
 from RadReceptorLib.scene.case.readings import Readings
-from RadReceptorLib.scene.nodes import fingerprint, segments, volumes
+from RadReceptorLib.scene.nodes import fingerprint, making, segments, volumes
 from RadReceptorLib.scene.nodes.origin import belongs_with
 from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLib.scene.nodes.volumes import Node, read_attribute, write_attribute
@@ -69,6 +69,16 @@ class Drafts:
         case.saved, case.steps = work, None
         self._remove_own()
 
+    @contextmanager
+    def staying_saved(self) -> Iterator[None]:
+        """Count what a block does as no work of the user's."""
+        was_saved, was_as_opened = not self.has_unsaved_work, self._work({}) == self._case.opened
+        yield
+        if was_saved:
+            self.mark_saved()
+        if was_as_opened:
+            self._case.opened = self._work({})
+
     def discard_on_leaving(self) -> None:
         """Keep no draft of the work as it stands, once the case has really been left."""
         self._case.discarded = self._work({})
@@ -100,10 +110,12 @@ class Drafts:
         """Put a draft's work on the current case. It replaces the outlines that were opened, unless they are edited."""
         if self._key() != draft.content["key"]:
             raise InputError("The unsaved work was made on other images. Open those, and it is offered again.")
-        self._readings.require_unblinded()
+        if not draft.content["blinded"] or self.has_unsaved_work:
+            self._readings.require_unblinded()
         work, chosen = draft.content["work"], draft.content["chosen"]
         lesions = [list(map(draft.lesion, reading["lesions"])) for reading in work["readings"]]
         opened = self._state.opened(self._images.origin.key) if self._work({}) == self._case.opened else []
+        self._readings.finish()
         self._lesions.switch_to(None)
         for node in opened:
             if node.IsA("vtkMRMLSegmentationNode"):
@@ -111,6 +123,9 @@ class Drafts:
         for index, reading in enumerate(work["readings"]):
             node = self._lesions.create(reading["name"], lesions[index])
             node.SetDisplayVisibility(False)
+            for stored in reading["lesions"]:
+                if "making" in stored:
+                    making.write_record(node, stored["id"], stored["making"])
             for name, value in reading["attributes"].items():
                 write_attribute(node, name, value)
             if index == chosen:
@@ -121,6 +136,7 @@ class Drafts:
             with suppress(InputError):  # They were entered for another choice of images.
                 self._images.set_labels(sequence, labels)
         self._state.update(blinded=draft.content["blinded"])
+        self._readings.keep_blinded()
         self.write_now()
         draft_files.remove_draft(draft.folder)
         self._case.offered = None
@@ -249,7 +265,7 @@ class Drafts:
             return name
 
         def described(node: Node, lesion_id: str) -> DraftLesion:
-            lesion = self._lesions.lesion(lesion_id, node)
+            lesion = self._lesions.stored(lesion_id, node)
             return DraftLesion(
                 id=lesion.id,
                 name=lesion.name,
@@ -258,6 +274,7 @@ class Drafts:
                 own_outlines={sequence: named(outline) for sequence, outline in lesion.own_outlines.items()},
                 biopsy=dict(lesion.biopsy),
                 clinical=dict(lesion.clinical),
+                making=making.read_record(node, lesion_id),
             )
 
         readings = [

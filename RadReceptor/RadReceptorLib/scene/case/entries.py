@@ -19,8 +19,8 @@ class Entries:
         self._images, self._lesions, self._readings = images, lesions, readings
 
     def biopsy(self, lesion_id: str) -> dict[str, bool]:
-        """Return a lesion's known results."""
-        return read_entries(self._lesions.require(), lesion_id)[0]
+        """Return a lesion's known results, or none during a blinded reading."""
+        return {} if self._readings.blinded else read_entries(self._lesions.require(), lesion_id)[0]
 
     def clinical(self, lesion_id: str) -> dict[str, float]:
         """Return a lesion's answers to the form, with those about the patient."""
@@ -30,13 +30,14 @@ class Entries:
         """Enter a lesion's known results, such as `ER=True, HER2=False`; None stands for unknown."""
         if set(results) - set(BIOPSY_TARGETS) or not all(value in (True, False, None) for value in results.values()):
             raise InputError(f"Biopsy results are True, False or None, for {', '.join(BIOPSY_TARGETS)}.")
-        lesion = self._lesions.lesion(lesion_id)
+        self._readings.require_unblinded()
+        lesion = self._lesions.stored(lesion_id)
         known = {name: bool(value) for name, value in {**lesion.biopsy, **results}.items() if value is not None}
         self._readings.share_entries(replace(lesion, biopsy=known))
 
     def set_clinical(self, lesion_id: str, answers: Mapping[str, str | float | None]) -> None:
         """Answer fields of the clinical form; None takes an answer back. The age holds for every lesion."""
-        lesion, merged = self._lesions.lesion(lesion_id), self.clinical(lesion_id) | dict(answers)
+        lesion, merged = self._lesions.stored(lesion_id), self.clinical(lesion_id) | dict(answers)
         parsed = parse_answers({name: value for name, value in merged.items() if value is not None})
         own = {name: value for name, value in parsed.items() if FIELDS[name].of_lesion}
         self._images.set_fact("Patient", {name: value for name, value in parsed.items() if name not in own})

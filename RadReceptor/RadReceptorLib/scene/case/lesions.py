@@ -2,20 +2,24 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 
 import SimpleITK as sitk
 
+from RadReceptorLib.scene.case.blinding import Blinding
 from RadReceptorLib.scene.case.images import Images, Picture
 from RadReceptorLib.scene.display import views
-from RadReceptorLib.scene.nodes import segments, volumes
+from RadReceptorLib.scene.nodes import making, segments, volumes
 from RadReceptorLib.scene.nodes.fingerprint import outline_digest
 from RadReceptorLib.scene.nodes.origin import belongs_with, bind, is_bound, mark, origin_of
 from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLib.scene.nodes.volumes import Node, read_attribute, write_attribute
+from RadReceptorLib.signal import Signal
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Lesion, LesionKind
+from RadReceptorLogic.imaging.case import Lesion, LesionKind, Making
 from RadReceptorLogic.imaging.reading.masks import lesion_kind, lesions_in
 from RadReceptorLogic.imaging.reading.names import is_mask
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
@@ -29,6 +33,32 @@ class Lesions:
 
     def __init__(self, state: State, images: Images) -> None:
         self._state, self._images = state, images
+        self.blinding = Blinding(state, images)
+        self.changing, self.changed = Signal(), Signal()
+        """These come before and after each `change`; the second with its gesture."""
+        self._is_changing = False
+
+    @contextmanager
+    def change(self, gesture: object = None) -> Iterator[None]:
+        """Make all that a block does one step to undo. So are successive blocks with the same `gesture` object."""
+        if self._is_changing:
+            yield
+            return
+        self.changing.emit()
+        try:
+            with self.unrecorded():
+                yield
+        finally:
+            self.changed.emit(gesture)
+
+    @contextmanager
+    def unrecorded(self) -> Iterator[None]:
+        """Let the changes in a block make no steps of their own."""
+        was_changing, self._is_changing = self._is_changing, True
+        try:
+            yield
+        finally:
+            self._is_changing = was_changing
 
     @property
     def segmentation(self) -> Node | None:
@@ -47,6 +77,8 @@ class Lesions:
 
     def choose(self, node: Node | None) -> None:
         """Work on this segmentation. A label map is copied into a new one, with a lesion for each label."""
+        if self._state.settings.blinded and self.segmentation not in (node, None):
+            self.blinding.require_off()
         if node is not None:
             self.admit(node)
             if not node.IsA("vtkMRMLSegmentationNode"):
@@ -74,7 +106,7 @@ class Lesions:
         for one in former:
             one.SetDisplayVisibility(False)
         if self.segmentation is not None:
-            self.segmentation.SetDisplayVisibility(True)
+            self.segmentation.SetDisplayVisibility(not self.blinding.is_due)
 
     def follow_images(self) -> None:
         """Keep the choice true of the assigned images. Until the user chooses, a single segmentation is taken."""
@@ -98,6 +130,7 @@ class Lesions:
             node.GetSegmentation().AddEmptySegment(lesion.id, lesion.name, segments.OUTLINE_COLOUR)
             segments.write_tag(node, lesion.id, "Kind", lesion.kind)
             segments.write_outline(node, lesion.id, lesion.outline)
+            making.write_making(node, lesion.id, lesion.making, segments.read_outline(node, lesion.id))
             write_entries(node, lesion.id, lesion.biopsy, lesion.clinical)
             for sequence, outline in lesion.own_outlines.items():
                 segments.write_outline(self.editable(lesion.id, sequence, node), lesion.id, outline)
@@ -132,24 +165,34 @@ class Lesions:
     def rename(self, lesion_id: str, name: str) -> None:
         if not name.strip():
             raise InputError("A lesion needs a name. Enter one.")
-        segments.segment(self.require(), lesion_id).SetName(name.strip())
+        with self.change():
+            segments.segment(self.require(), lesion_id).SetName(name.strip())
 
     def set_kind(self, lesion_id: str, kind: LesionKind) -> None:
         """Set the kind. A name such as "Tumour 2" follows it."""
         former = self.kind(lesion_id)
-        if _checked(kind) != former and re.fullmatch(rf"{KIND_NAMES[former]} \d+", self.name(lesion_id)):
-            self.rename(lesion_id, self._free_name(kind))
-        segments.write_tag(self.require(), lesion_id, "Kind", kind)
+        with self.change():
+            if _checked(kind) != former and re.fullmatch(rf"{KIND_NAMES[former]} \d+", self.name(lesion_id)):
+                self.rename(lesion_id, self._free_name(kind))
+            segments.write_tag(self.require(), lesion_id, "Kind", kind)
         self._state.changed.emit()
 
     def add(self, kind: LesionKind = "tumour") -> str:
         """Add a lesion with no voxels yet, and return its ID. Without a segmentation, one is made."""
         kind = _checked(kind)
+        self.begin()
+        with self.change():
+            segmentation = self.require().GetSegmentation()
+            lesion_id = segmentation.AddEmptySegment("", self._free_name(kind), segments.OUTLINE_COLOUR)
+            self.set_kind(lesion_id, kind)
+        return lesion_id
+
+    def begin(self) -> None:
+        """Make sure of a segmentation to add lesions to: a waiting reader's reading, or else a new one."""
+        if not self._is_changing:
+            self.changing.emit()
         if self.segmentation is None:
             self.choose(self.create("Lesions"))
-        lesion_id = self.require().GetSegmentation().AddEmptySegment("", self._free_name(kind), segments.OUTLINE_COLOUR)
-        self.set_kind(lesion_id, kind)
-        return lesion_id
 
     def _free_name(self, kind: LesionKind) -> str:
         numbers = itertools.count(1 + sum(self.kind(other) == kind for other in self.ids()))
@@ -161,10 +204,11 @@ class Lesions:
 
     def remove(self, lesion_id: str) -> None:
         """Remove a lesion with its outlines and entries, so that none passes to a later lesion with its ID."""
-        write_entries(self.require(), lesion_id, {}, {})
-        for node in [*self.own_nodes().values(), self.require()]:
-            if lesion_id in segments.segment_ids(node):
-                node.GetSegmentation().RemoveSegment(lesion_id)
+        with self.change():
+            write_entries(self.require(), lesion_id, {}, {})
+            for node in [*self.own_nodes().values(), self.require()]:
+                if lesion_id in segments.segment_ids(node):
+                    node.GetSegmentation().RemoveSegment(lesion_id)
 
     def own_nodes(self, reading: Node | None = None) -> dict[SequenceName, Node]:
         """The segmentations that hold outlines for one sequence. Each has that sequence's grid."""
@@ -182,7 +226,7 @@ class Lesions:
         if node is None:
             reference = self._images.reference(sequence if self._images.assigned(sequence) else None)
             node = self._new_node(f"{reading.GetName()} on {sequence}", reference)
-            node.GetDisplayNode().SetVisibility(sequence == self._images.shown_sequence())
+            node.GetDisplayNode().SetVisibility(sequence == self._images.shown_sequence() and not self.blinding.is_due)
             write_attribute(node, "Sequence", sequence)
             reading.SetNodeReferenceID(f"RadReceptor.{sequence}", node.GetID())
         if lesion_id not in segments.segment_ids(node):
@@ -190,11 +234,37 @@ class Lesions:
             self._state.changed.emit()
         return node
 
-    def set_outline(self, lesion_id: str, outline: sitk.Image, sequence: SequenceName | None = None) -> None:
-        segments.write_outline(self.editable(lesion_id, sequence), lesion_id, outline)
+    def set_outline(
+        self, lesion_id: str, outline: sitk.Image, sequence: SequenceName | None = None, made: Making | None = None
+    ) -> None:
+        """Replace an outline. That is an edit, unless `made` says how a new main outline came about."""
+        with self.change():
+            node = self.editable(lesion_id, sequence)
+            segments.write_outline(node, lesion_id, outline)
+            if made is not None and sequence is None:
+                making.write_making(node, lesion_id, made, segments.read_outline(node, lesion_id))
+
+    def at(self, point_ras: Sequence[float], sequence: SequenceName | None = None) -> str | None:
+        """Return the ID of the lesion that a point lies in, by the main outlines or by those on a sequence."""
+        for lesion in map(self.lesion, self.ids()):
+            outline = lesion.outline_on(sequence) if sequence else lesion.outline
+            index = outline.TransformPhysicalPointToIndex(volumes.flip_point(point_ras))
+            if all(0 <= at < size for at, size in zip(index, outline.GetSize(), strict=True)) and outline[index]:
+                return lesion.id
+        return None
+
+    def others(self, lesion_id: str | None, sequence: SequenceName | None = None) -> list[sitk.Image]:
+        """List the outlines of all lesions but one."""
+        others = [self.lesion(other) for other in self.ids() if other != lesion_id]
+        return [other.outline_on(sequence) if sequence else other.outline for other in others]
 
     def lesion(self, lesion_id: str, reading: Node | None = None) -> Lesion:
-        """A lesion as plain values."""
+        """Return a lesion as plain values. During a blinded reading it has no biopsy results."""
+        lesion = self.stored(lesion_id, reading)
+        return replace(lesion, biopsy={}) if lesion.biopsy and self.blinding.is_on else lesion
+
+    def stored(self, lesion_id: str, reading: Node | None = None) -> Lesion:
+        """Return a lesion whole, to be saved or copied."""
         reading = reading or self.require()
         own = {
             sequence: outline
@@ -206,15 +276,20 @@ class Lesions:
         kind = lesion_kind(name, segments.read_tag(reading, lesion_id, "Kind"))
         biopsy, clinical = read_entries(reading, lesion_id)
         outline = segments.read_outline(reading, lesion_id)
-        return Lesion(lesion_id, name, outline, kind, own, clinical=clinical, biopsy=biopsy)
+        lesion = Lesion(lesion_id, name, outline, kind, own, clinical=clinical, biopsy=biopsy)
+        verdict = read_attribute(reading, "Reviews", {}).get(lesion_id)
+        is_accepted = bool(verdict and verdict["accepted"] and verdict["outline"] == _digest(lesion))
+        return replace(lesion, making=making.read_making(reading, lesion_id, outline), accepted=is_accepted)
 
     def jump_to(self, lesion_id: str, zoom: bool = False) -> None:
-        views.jump_to(self.lesion(lesion_id).outline, zoom)
+        """Centre the views on a lesion, unless that would show a waiting reader where it is."""
+        if not self.blinding.is_due:
+            views.jump_to(self.lesion(lesion_id).outline, zoom)
 
     def show(self, sequence: SequenceName, picture: Picture | None = None, fit: bool = False) -> None:
         """Show a sequence, or one of `images.pictures()`, with the outlines that were drawn for it."""
         self._images.show(picture or self._images.usual_picture(sequence), fit)
-        own = self.own_nodes()
+        own = {} if self.blinding.is_due else self.own_nodes()
         for drawn_on, segmentation in own.items():
             segmentation.SetDisplayVisibility(
                 drawn_on == ("DWI" if sequence == "ADC" and "ADC" not in own else sequence)
@@ -231,6 +306,14 @@ class Lesions:
         time = datetime.now().astimezone().isoformat(timespec="seconds")
         verdict = {"accepted": accepted, "reader": reader.strip(), "time": time, "outline": _digest(lesion)}
         write_attribute(self.require(), "Reviews", read_attribute(self.require(), "Reviews", {}) | {lesion_id: verdict})
+        self._state.changed.emit()
+
+    def withdraw_review(self, lesion_id: str) -> None:
+        """Take back the acceptance or rejection of an outline."""
+        reviews = read_attribute(self.require(), "Reviews", {})
+        write_attribute(
+            self.require(), "Reviews", {key: one for key, one in reviews.items() if key != lesion_id} or None
+        )
         self._state.changed.emit()
 
     def verdict(self, lesion_id: str) -> tuple[bool | None, str]:

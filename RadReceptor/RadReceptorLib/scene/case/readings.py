@@ -3,8 +3,8 @@
 import uuid
 
 import SimpleITK as sitk
-import slicer
 
+from RadReceptorLib.scene.case.images import Images
 from RadReceptorLib.scene.case.lesions import Lesions, write_entries
 from RadReceptorLib.scene.nodes import segments
 from RadReceptorLib.scene.nodes.state import State
@@ -17,8 +17,9 @@ READER_COLOURS = ((0.35, 0.9, 1.0), (1.0, 0.5, 0.9), (0.5, 1.0, 0.5), (1.0, 0.7,
 
 
 class Readings:
-    def __init__(self, state: State, lesions: Lesions) -> None:
-        self._state, self._lesions = state, lesions
+    def __init__(self, state: State, images: Images, lesions: Lesions) -> None:
+        self._state, self._images, self._lesions, self._blinding = state, images, lesions, lesions.blinding
+        lesions.changing.connect(self.start_if_due)
 
     def all(self) -> list[Node]:
         """List the readings of the case that the chosen segmentation belongs to, without any consensus."""
@@ -51,9 +52,29 @@ class Readings:
             for name, repeat in (self.reader(other) for other in self.all() if other != node)
             if name.casefold() == reader.casefold()
         ]
+        if self._state.settings.blinded and node == self._lesions.segmentation:
+            self._rename(node, reader)
         write_attribute(node, "Reader", reader)
         write_attribute(node, "Repeat", max(repeats, default=0) + 1)
         self._state.changed.emit()
+
+    def correct_reader(self, reader: str) -> None:
+        """Give the blinded reading under way, its reviews and the readings to come another reader's name."""
+        if self._state.settings.blinded and (node := self._lesions.segmentation) is not None:
+            self.add(node, reader)
+        elif self._blinding.next_reader:
+            self._blinding.next_reader = _named(reader)
+
+    def _rename(self, node: Node, reader: str) -> None:
+        former = self.reader(node)[0]
+        reviews = read_attribute(node, "Reviews", {})
+        renamed = {key: one | {"reader": reader} for key, one in reviews.items() if one["reader"] == former}
+        write_attribute(node, "Reviews", reviews | renamed or None)
+        for one in [node, *self._lesions.own_nodes(node).values()]:
+            one.SetName(one.GetName().replace(f"Reading by {former}", f"Reading by {reader}", 1))
+        self._state.update(reader=reader)
+        if self._blinding.next_reader:
+            self._blinding.next_reader = reader
 
     def join(self, node: Node) -> None:
         """Make a segmentation one of the group. Its lesions take on the entries of those that they pair with."""
@@ -65,7 +86,7 @@ class Readings:
         for member in (chosen, node):
             write_attribute(member, "Case", name)
         self._lesions.choose(chosen)
-        for lesion in map(self._lesions.lesion, self._lesions.ids()):
+        for lesion in map(self._lesions.stored, self._lesions.ids()):
             if lesion.biopsy or lesion.clinical:
                 self.share_entries(lesion)
 
@@ -81,39 +102,73 @@ class Readings:
 
     @property
     def blinded(self) -> bool:
-        return self._state.settings.blinded
+        """Tell whether other outlines, predictions and biopsy results are hidden."""
+        return self._blinding.is_on
 
     def require_unblinded(self) -> None:
-        if self.blinded:
-            raise InputError("A blinded reading is under way. Finish it under Outline first.")
+        """Refuse what would show a blinded reader too much."""
+        self._blinding.require_off()
+
+    @property
+    def next_reader(self) -> str:
+        """Return the reader that cases are opened for, or "" if they are opened as they are."""
+        return self._blinding.next_reader
+
+    def blind_next_cases(self, reader: str | None) -> None:
+        """Start a blinded reading of each case opened from now on, before any of it is shown. None ends that."""
+        if self._blinding.is_due and self._images.nodes():
+            self.start_if_due()
+        self._blinding.next_reader = "" if reader is None else _named(reader)
+        if self._images.nodes():
+            self._blinding.pass_turn()
+        self._state.changed.emit()
+
+    def start_if_due(self) -> None:
+        """Give a waiting reader the current case."""
+        if self._blinding.is_due and self._images.nodes():
+            self._begin(self._blinding.next_reader)
 
     def start(self, reader: str) -> Node:
-        """Begin an empty reading. Other outlines and all predictions stay hidden until `finish`."""
+        """Begin an empty reading. Other outlines, predictions and biopsy results stay hidden until `finish`."""
         reader = _named(reader)
         self.require_unblinded()
+        return self._begin(reader)
+
+    def _begin(self, reader: str) -> Node:
         node = self._lesions.create(f"Reading by {reader}")
+        self._blinding.pass_turn()
         colour = READER_COLOURS[(len(self.all()) - 1) % len(READER_COLOURS)]
         for lesion_id in self._lesions.ids():
             node.GetSegmentation().AddEmptySegment(lesion_id, self._lesions.name(lesion_id), colour)
             segments.write_tag(node, lesion_id, "Kind", self._lesions.kind(lesion_id))
         if self._lesions.segmentation is None:
             self._lesions.choose(node)
+        elif self._lesions.ids():  # The views may still rest on a lesion, or have been saved there.
+            self._images.show(self._images.shown_picture() or self._images.usual_picture(), fit=True)
         self.add(node, reader)
-        others = [other for other in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if other != node]
-        hidden = [other for other in others if other.GetDisplayVisibility() and other.GetSaveWithScene()]
-        self._state.set_nodes("HiddenForBlinding", hidden)
-        for other in hidden:
-            other.SetDisplayVisibility(False)
-        slicer.util.setSliceViewerLayers(label=None)
-        self._state.update(blinded=True)
         self._lesions.choose(node)
+        node.SetDisplayVisibility(True)
+        self._state.update(blinded=True, reader=reader)
+        self.keep_blinded()
         return node
 
+    def show_own(self) -> None:
+        """Show a blinded reader their reading again, after a scene has brought it."""
+        if self._state.settings.blinded and (chosen := self._lesions.segmentation) is not None:
+            self._blinding.pass_turn()
+            chosen.SetDisplayVisibility(True)
+
+    def keep_blinded(self) -> None:
+        """Hide what other modules have shown since the blinding began."""
+        if self._blinding.is_due:
+            self._blinding.conceal([])
+        elif self.blinded:
+            chosen = self._lesions.segmentation
+            self._blinding.conceal([chosen, *self._lesions.own_nodes().values()])
+
     def finish(self) -> None:
-        for node in self._state.nodes("HiddenForBlinding"):
-            node.SetDisplayVisibility(True)
-        self._state.set_nodes("HiddenForBlinding", [])
-        self._state.update(blinded=False)
+        """End a blinded reading, and show the other readings beside it."""
+        self._blinding.reveal(self.all() if self.blinded else [])
 
     def by_lesion(self) -> dict[str, list[tuple[Node, Lesion]]]:
         """For each lesion of the chosen segmentation, list the readings that have outlined it."""

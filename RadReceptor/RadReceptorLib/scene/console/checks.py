@@ -14,6 +14,7 @@ from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLib.scene.nodes.volumes import Node, write_attribute
 from RadReceptorLib.signal import Signal
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Making
 from RadReceptorLogic.models.prediction.result import Finding
 from RadReceptorLogic.worker import tasks
 
@@ -47,6 +48,9 @@ class Checks:
 
     def _findings(self, lesion_id: str) -> Steps[list[Finding]]:
         case, lesion, _ = yield from self._snapshots.take_lesion(lesion_id)
+        if self._readings.blinded:  # A finding must not tell of the other readings.
+            case = replace(case, lesions=tuple(replace(one, other_readings=()) for one in case.lesions))
+            lesion = next(one for one in case.lesions if one.id == lesion_id)
         return (yield from call(tasks.findings, case, lesion, self._state.settings.minimum_voxels))
 
     def compare(self, lesion_id: str) -> Job[list["ReaderPair"]]:
@@ -107,7 +111,7 @@ class Checks:
         for lesion in map(self._lesions.lesion, readings):
             if len(readings[lesion.id]) > 1:
                 outline = yield from call(tasks.consensus_outline, readings[lesion.id], method)
-                lesion = replace(lesion, outline=outline, own_outlines={})
+                lesion = replace(lesion, outline=outline, own_outlines={}, making=Making("consensus"))
             merged.append(lesion)
         self._snapshots.require_unchanged(digest)
         node = self._lesions.create(f"Consensus ({method})", tuple(merged))

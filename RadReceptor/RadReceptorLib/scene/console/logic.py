@@ -13,11 +13,13 @@ from RadReceptorLib.scene.case.current import CurrentCase
 from RadReceptorLib.scene.case.doubts import Doubts
 from RadReceptorLib.scene.case.drafts import Drafts
 from RadReceptorLib.scene.case.entries import Entries
+from RadReceptorLib.scene.case.history import History
 from RadReceptorLib.scene.case.images import Images
 from RadReceptorLib.scene.case.lesions import Lesions
 from RadReceptorLib.scene.case.readings import Readings
 from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.console.checks import Checks
+from RadReceptorLib.scene.console.correcting import Correcting
 from RadReceptorLib.scene.console.export import Export
 from RadReceptorLib.scene.console.loaded import LoadedData
 from RadReceptorLib.scene.console.maps import Maps
@@ -59,7 +61,8 @@ class Logic:
         state = self.state = State()
         images = self.images = Images(state)
         lesions = self.lesions = Lesions(state, images)
-        readings = self.readings = Readings(state, lesions)
+        readings = self.readings = Readings(state, images, lesions)
+        self.history = History(state, lesions)
         self.entries = Entries(images, lesions, readings)
         doubts = self.doubts = Doubts(state, images)
         snapshots = self.snapshots = Snapshots(images, lesions, readings, self.entries, doubts)
@@ -67,7 +70,8 @@ class Logic:
         self.drafts = Drafts(state, images, lesions, readings, data_folder() / "drafts")
         self.open = Opening(state, images, lesions, readings, self.case, self.drafts, doubts, self.jobs)
         self.loaded = LoadedData(state, images, lesions, readings, doubts, self.open, self.jobs)
-        self.outlining = Outlining(state, images, lesions, snapshots, self.jobs)
+        self.outlining = Outlining(state, images, lesions, readings, snapshots, self.jobs)
+        self.correcting = Correcting(images, lesions, snapshots, self.jobs)
         self.checks = Checks(state, lesions, readings, snapshots, self.jobs)
         self.models = Models(state, images, self.jobs)
         self.predictions = Predictions(state, images, lesions, readings, snapshots, self.models, self.jobs)
@@ -82,11 +86,14 @@ class Logic:
         self._refresh_timer = single_shot_timer(self._refresh)
         self._watcher = Watcher()
         self._watcher.edited.connect(self._edited)
+        self._watcher.added.connect(lesions.blinding.conceal_new)
         self._watcher.closing.connect(state.forget_case)
         self._watcher.importing.connect(self._edited)
         self._watcher.importing.connect(self.drafts.before_import)
         self._watcher.imported.connect(lambda: migrate_scene(state))
         self._watcher.imported.connect(self.drafts.after_import)
+        self._watcher.imported.connect(readings.show_own)
+        self._watcher.imported.connect(self._follow_blinding)
         self._watcher.slice_moved.connect(self._overlay.follow)
         state.leaving.connect(self._leaving)
         for signal in (state.changed, self._watcher.changed, self.maps.changed, self.checks.changed):
@@ -117,6 +124,8 @@ class Logic:
 
     def set(self, **settings: Any) -> None:
         """Change settings, such as `live=True`, `overlay=False`, `shown_model="size-er"` or `protocol="ki67"`."""
+        if "reader" in settings:
+            self.readings.correct_reader(settings["reader"])
         self.state.update(**settings)
         self.refresh()
 
@@ -166,6 +175,8 @@ class Logic:
             return
         if not self.state.is_newer:
             self.loaded.follow(can_compute=self.interpreter.is_ready)
+            self._follow_blinding()
+            self.history.follow_edits()
             self.drafts.follow_edits()
         if self.interpreter.is_ready and self.settings.model_files:
             self.models.load_if_needed()
@@ -180,6 +191,12 @@ class Logic:
             self._draw(self.result)
             hierarchy.file_derived(next(iter(self.images.nodes()), None))
             self.changed.emit()
+
+    def _follow_blinding(self) -> None:
+        if self.lesions.blinding.is_due and self.lesions.segmentation is not None and not self.open.is_busy:
+            with self.drafts.staying_saved():
+                self.readings.start_if_due()
+        self.readings.keep_blinded()
 
     def _draw(self, result: CaseResult | None) -> None:
         drawn, model = self._drawn, self.shown_model()

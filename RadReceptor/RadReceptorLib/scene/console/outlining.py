@@ -1,21 +1,21 @@
 """Semi-automatic outlines, and carrying an outline to other sequences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import SimpleITK as sitk
 
 from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
 from RadReceptorLib.scene.case.images import Images
 from RadReceptorLib.scene.case.lesions import Lesions
+from RadReceptorLib.scene.case.readings import Readings
 from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.nodes import segments
 from RadReceptorLib.scene.nodes.fingerprint import outline_digest
 from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLib.scene.nodes.volumes import Node, flip_point
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import LesionKind
-from RadReceptorLogic.imaging.geometry import shared_voxels
+from RadReceptorLogic.imaging.case import LesionKind, Making
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.worker import tasks
 
@@ -37,16 +37,19 @@ class _Seed:
 
 
 @dataclass
-class _LastSeed:
-    """The slider tunes the outline that grew from this."""
+class _LastSeeds:
+    """The slider tunes the outline that grew from the last click or box. Each position so far has a seed."""
 
-    seed: _Seed | None = None
+    seeds: list[_Seed] = field(default_factory=list)
 
 
 class Outlining:
     """A new outline is dropped if the images, or the outline that it would replace, changed while it grew."""
 
-    def __init__(self, state: State, images: Images, lesions: Lesions, snapshots: Snapshots, jobs: JobQueue) -> None:
+    def __init__(
+        self, state: State, images: Images, lesions: Lesions, readings: Readings, snapshots: Snapshots, jobs: JobQueue
+    ) -> None:
+        self._readings = readings
         self._state, self._images, self._lesions, self._snapshots, self._jobs = state, images, lesions, snapshots, jobs
 
     def prepare(self) -> Job[None]:
@@ -79,38 +82,45 @@ class Outlining:
     @property
     def sensitivity(self) -> float | None:
         """That of the last outline. None once it is edited by hand, so that tuning never wipes a correction."""
-        last = self._state.of_case(_LastSeed).seed
-        return last.sensitivity if last and last.written == self._target(last) else None
+        last = self._tunable()
+        return last.sensitivity if last else None
 
-    def tune(self, sensitivity: float) -> Job[str]:
-        """Grow the last outline again: tighter towards 0, wider towards 1."""
-        return self._jobs.submit("Tuning the outline", self._tune(sensitivity), supersede=True, quiet=True)
+    def tune(self, sensitivity: float, drag: object = None) -> Job[str]:
+        """Grow the last outline again: tighter towards 0, wider towards 1. Calls with one `drag` object undo as one."""
+        return self._jobs.submit("Tuning the outline", self._tune(sensitivity, drag), supersede=True, quiet=True)
 
-    def _tune(self, sensitivity: float) -> Steps[str]:
-        last = self._state.of_case(_LastSeed).seed
-        if last is None or self.sensitivity is None:
+    def _tune(self, sensitivity: float, drag: object) -> Steps[str]:
+        last = self._tunable()
+        if last is None:
             raise InputError("Only the last automatic outline can be tuned, until it is edited. Outline it again.")
-        return (yield from self._grow(replace(last, sensitivity=sensitivity)))
+        return (yield from self._grow(replace(last, sensitivity=sensitivity), drag))
 
-    def _grow(self, seed: _Seed) -> Steps[str]:
-        before = self._target(seed)
-        outline = yield from call(
-            tasks.grow, self._snapshots.images_only(), seed.sequence, seed.points_lps_mm, seed.sensitivity
-        )
-        if self._target(seed) != before:
+    def _tunable(self) -> _Seed | None:
+        """Return the last outline's seed, with the sensitivity of the outline as it is now, as after Undo."""
+        seeds = self._state.of_case(_LastSeeds).seeds
+        target = self._target(seeds[0]) if seeds else None
+        return next((seed for seed in reversed(seeds) if seed.written == target), None)
+
+    def _grow(self, seed: _Seed, drag: object = None) -> Steps[str]:
+        self._readings.start_if_due()
+        there = self._lesions.at(flip_point(seed.points_lps_mm[0]), seed.own) if len(seed.points_lps_mm) == 1 else None
+        if there not in (None, seed.lesion_id):
+            name = self._lesions.name(there)
+            raise InputError(f"That is {name}, which is outlined already. Correct it, or remove it first.")
+        before, taken = self._target(seed), self._lesions.others(seed.lesion_id, seed.own)
+        case = self._snapshots.images_only()
+        outline = yield from call(tasks.grow, case, seed.sequence, seed.points_lps_mm, seed.sensitivity, taken)
+        if self._target(seed) != before or _digest(taken) != _digest(self._lesions.others(seed.lesion_id, seed.own)):
             raise InputError(CHANGED)
-        if seed.own is None and seed.lesion_id in (None, *self._lesions.empty_ids()):
-            self._refuse_a_second_copy(outline)
-        lesion_id = seed.lesion_id or self._lesions.add(seed.kind)
-        self._lesions.set_outline(lesion_id, outline, seed.own)
-        seed = replace(seed, lesion_id=lesion_id)
-        self._state.of_case(_LastSeed).seed = replace(seed, written=self._target(seed))
+        self._lesions.begin()
+        with self._lesions.change(drag):
+            lesion_id = seed.lesion_id or self._lesions.add(seed.kind)
+            made = Making("click" if len(seed.points_lps_mm) == 1 else "box")
+            self._lesions.set_outline(lesion_id, outline, seed.own, made)
+        last, grown = self._state.of_case(_LastSeeds), replace(seed, lesion_id=lesion_id)
+        earlier = last.seeds if seed.written else []
+        last.seeds = [*earlier, replace(grown, written=self._target(grown))]
         return lesion_id
-
-    def _refuse_a_second_copy(self, outline: sitk.Image) -> None:
-        for lesion in map(self._lesions.lesion, self._lesions.ids()):
-            if 2 * shared_voxels(outline, lesion.outline) > shared_voxels(outline, outline):
-                raise InputError(f"That is {lesion.name}, which is outlined already. Correct it, or remove it first.")
 
     def _target(self, seed: _Seed) -> tuple[list[Node], Node | None, str | None]:
         """What a new outline would replace, and on which images."""
@@ -118,7 +128,7 @@ class Outlining:
         if seed.lesion_id is not None and seed.lesion_id in self._lesions.ids():
             lesion = self._lesions.lesion(seed.lesion_id)
             digest = outline_digest(lesion.outline_on(seed.own) if seed.own else lesion.outline)
-        return self._images.nodes(), self._lesions.segmentation if seed.lesion_id else None, digest
+        return self._images.nodes(), self._lesions.segmentation, digest
 
     def carry(self, lesion_id: str, register: bool = False) -> Job[list[SequenceName]]:
         """Give the other sequences an outline of their own, by position or rigid registration, to correct there.
@@ -136,6 +146,11 @@ class Outlining:
             raise InputError("Carrying needs a drawn outline, and another sequence that has no outline of its own yet.")
         carried = yield from call(tasks.carry, case, lesion.outline, targets, register)
         self._snapshots.require_unchanged(digest)
-        for sequence, outline in carried.items():
-            self._lesions.set_outline(lesion_id, outline, sequence)
+        with self._lesions.change():
+            for sequence, outline in carried.items():
+                self._lesions.set_outline(lesion_id, outline, sequence)
         return targets
+
+
+def _digest(outlines: list[sitk.Image]) -> str:
+    return outline_digest(*(outline for outline in outlines if not segments.is_empty(outline)))

@@ -1,7 +1,8 @@
 """Predicting, and keeping a result only for as long as it is true of the scene."""
 
-from dataclasses import dataclass
-from typing import Any, TypedDict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NotRequired, TypedDict
 
 from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
 from RadReceptorLib.scene.case.images import Images
@@ -11,6 +12,7 @@ from RadReceptorLib.scene.case.snapshot import Snapshots
 from RadReceptorLib.scene.console.models import Models
 from RadReceptorLib.scene.nodes.state import State
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.case import Lesion
 from RadReceptorLogic.models.prediction.result import RESULT_VERSION, CaseResult, migrated_result
 from RadReceptorLogic.worker import tasks
 
@@ -22,6 +24,8 @@ class _Recorded(TypedDict):
     result: CaseResult
     asked: list[Any]
     """These are the ticked models and the protocol that it was made with."""
+    accepted: NotRequired[list[str]]
+    """These lesions were accepted at the time. Version 1 did not record that, and had no serious findings."""
 
 
 @dataclass
@@ -30,7 +34,8 @@ class _Preview:
 
     result: CaseResult | None = None
     made_for: tuple[str | None, list[str] | None] | None = None
-    wanted: tuple[str | None, list[str] | None] | None = None
+    accepted: list[str] = field(default_factory=list)
+    wanted: tuple[str | None, list[str] | None, list[str]] | None = None
 
 
 class Predictions:
@@ -69,16 +74,17 @@ class Predictions:
         )
         self._snapshots.require_unchanged(digest)
         self._state.of_case(_Preview).result = None
-        self._state.store("result", _Recorded(digest=digest, result=result, asked=[settings.models, settings.protocol]))
+        asked, accepted = [settings.models, settings.protocol], _accepted(case.lesions)
+        self._state.store("result", _Recorded(digest=digest, result=result, asked=asked, accepted=accepted))
         return self._as_reviewed(result)
 
     def follow_edits(self) -> None:
         """In live mode, start a preview if the scene has changed. It supersedes any that is running."""
         settings, preview = self._state.settings, self._state.of_case(_Preview)
-        if not settings.live or settings.blinded or self.current() is not None:
+        if not settings.live or self._readings.blinded or self.current() is not None:
             preview.wanted = None
             return
-        wanted = (self._snapshots.digest(), settings.models)
+        wanted = (self._snapshots.digest(), settings.models, _accepted(map(self._lesions.lesion, self._lesions.ids())))
         if wanted[0] is not None and wanted != preview.wanted:
             preview.wanted = wanted
             self._jobs.submit("Preview", self._run_preview(), supersede=True, quiet=True)
@@ -89,23 +95,28 @@ class Predictions:
         if models is not None:
             yield from self._models.reading()
         preview.result = yield from call(tasks.predict_case, case, models, preview=True, site=self._snapshots.site)
-        preview.made_for = (digest, models)
+        preview.made_for, preview.accepted = (digest, models), _accepted(case.lesions)
         self._state.changed.emit()
 
     def current(self) -> CaseResult | None:
         """Return the result for the scene as it is: None if there is none, if it is stale, or during blinding."""
         recorded, preview = self._recorded(), self._state.of_case(_Preview)
         settings = self._state.settings
-        if settings.blinded or (recorded is None and preview.result is None):
+        if self._readings.blinded or (recorded is None and preview.result is None):
             return None
         digest = self._snapshots.digest()
         if (
             recorded
             and recorded["digest"] == digest
             and self._is_by_these_models(recorded["result"], recorded["asked"][0])
+            and self._is_as_accepted(recorded["result"], recorded.get("accepted", []))
         ):
             return self._as_reviewed(migrated_result(recorded["result"]))
-        if preview.result and preview.made_for == (digest, settings.models):
+        if (
+            preview.result
+            and preview.made_for == (digest, settings.models)
+            and self._is_as_accepted(preview.result, preview.accepted)
+        ):
             return (
                 self._as_reviewed(preview.result) if self._is_by_these_models(preview.result, settings.models) else None
             )
@@ -140,6 +151,11 @@ class Predictions:
         digests = {one.get("model_digest", "") for lesion in result["lesions"] for one in lesion["predictions"]}
         return "" in digests or not self._models.were_replaced(names or (), digests)
 
+    def _is_as_accepted(self, result: CaseResult, accepted: list[str]) -> bool:
+        """Tell whether no outline with a serious finding has been accepted, or lost its acceptance, since a result."""
+        doubted = [one["id"] for one in result["lesions"] if any(found.get("serious") for found in one["findings"])]
+        return all(self._lesions.lesion(lesion_id).accepted == (lesion_id in accepted) for lesion_id in doubted)
+
     def _as_reviewed(self, result: CaseResult) -> CaseResult:
         """Return the result with today's names, ID and review. A rejected outline shows no prediction."""
         lesions = []
@@ -149,3 +165,7 @@ class Predictions:
             lesions.append(lesion | {"predictions": [], "subtype": None} if accepted is False else lesion)
         identity = self._images.identity
         return result | {"case": result["case"] | {"id": identity.id, "date": identity.date}, "lesions": lesions}
+
+
+def _accepted(lesions: Iterable[Lesion]) -> list[str]:
+    return [lesion.id for lesion in lesions if lesion.accepted]

@@ -40,6 +40,7 @@ class CohortWork:
     def _add_readings(
         self, folder: PathLike, case_id: str, protocol: str | None, replace: bool
     ) -> Steps["AddedReading"]:
+        self._readings.require_unblinded()
         case, _ = yield from self._snapshots.take()
         readings = [
             (dataclasses.replace(read, name=self._lesions.name(lesion_id)), *self._readings.reader(node))

@@ -58,6 +58,15 @@ def jump_to(outline: sitk.Image, zoom: bool = False) -> None:
             view.SetFieldOfView(width * scale, height * scale, depth)
         view.SetXYZOrigin(0, 0, 0)
         view.JumpSliceByCentering(*centre)
+    aim_cameras(outline, zoom)
+
+
+def aim_cameras(outline: sitk.Image, zoom: bool = False) -> None:
+    """Centre the 3D views on an outline."""
+    points = points_ras(outline)
+    if not len(points):
+        return
+    middle, size_mm = points.mean(axis=0), float(np.ptp(points, axis=0).max())
     for node in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
         camera = node.GetCamera()
         distance = max(5 * size_mm, 150) if zoom else camera.GetDistance()
@@ -65,10 +74,3 @@ def jump_to(outline: sitk.Image, zoom: bool = False) -> None:
         camera.SetPosition(*position)
         camera.SetFocalPoint(*middle)
         node.ResetClippingRange()
-
-
-def box_corners(roi: Node) -> list[list[float]]:
-    """The lowest and the highest corner of a box markup, in RAS."""
-    bounds = [0.0] * 6
-    roi.GetRASBounds(bounds)
-    return [bounds[::2], bounds[1::2]]

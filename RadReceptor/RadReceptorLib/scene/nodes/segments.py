@@ -94,6 +94,10 @@ def is_empty(outline: sitk.Image) -> bool:
     return not sitk.GetArrayViewFromImage(outline).any()
 
 
+def volume_ml(outline: sitk.Image) -> float:
+    return float(np.count_nonzero(sitk.GetArrayViewFromImage(outline)) * np.prod(outline.GetSpacing()) / 1000)
+
+
 def oriented_image(outline: sitk.Image) -> Any:
     image = slicer.vtkOrientedImageData()
     image.SetDimensions(outline.GetSize())

@@ -30,6 +30,8 @@ class Watcher:
         """Voxels or positions changed, so anything computed from them is in doubt at once."""
         self.changed = Signal()
         """Something else changed: a name, a display, or the list of nodes."""
+        self.added = Signal()
+        """This node has just come into the scene, and has not been drawn yet."""
         self.closing = Signal()
         self.importing = Signal()
         self.imported = Signal()
@@ -37,6 +39,7 @@ class Watcher:
         self._watched: dict[Node, list[int]] = {}
         scene = slicer.mrmlScene
         self._scene_observers = [
+            scene.AddObserver(scene.NodeAddedEvent, _with_node(self.added.emit)),
             scene.AddObserver(scene.NodeAddedEvent, _with_node(self._listed)),
             scene.AddObserver(scene.NodeRemovedEvent, _with_node(self._listed)),
             scene.AddObserver(scene.StartCloseEvent, lambda *_: self.closing.emit()),
