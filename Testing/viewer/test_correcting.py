@@ -167,10 +167,10 @@ def test_undo_and_redo_go_through_every_kind_of_change_one_at_a_time(viewer):
         lambda: lesions.remove("mass"),
     ]
     states = [state(viewer)]
-    for change in changes:
+    for number, change in enumerate(changes):
         change()
         viewer.settle()
-        assert state(viewer) != states[-1]
+        assert state(viewer) != states[-1], number
         states.append(state(viewer))
 
     at, rolls = len(changes), random.Random(1)

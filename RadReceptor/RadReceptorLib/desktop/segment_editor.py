@@ -18,8 +18,9 @@ GROWING = "Grow from seeds"
 EFFECTS = ["Paint", "Erase", "Draw", "Scissors", "Threshold", GROWING, "Islands", "Smoothing", "Margin"]
 OWN_UNDO_KEYS = ("Z", "Y", "Ctrl+Z", "Ctrl+Y", "Ctrl+Shift+Z")
 SEEDS, BACKGROUND, BACKGROUND_COLOUR = "RadReceptor seeds", "Background", (0.35, 0.55, 1.0)
-SEEDING = "Paint seeds in the lesion and in Background around it. Then, in Grow from seeds, Initialize and Apply."
+SEEDING = "Paint seeds in the lesion, and Background all around it. Then choose Grow from seeds, Initialize and Apply."
 SEED_UNDO_STATES = 20
+BRUSH = {"BrushSphere": "1", "BrushDiameterIsRelative": "0", "BrushAbsoluteDiameter": "5"}
 
 
 class SegmentEditor:
@@ -44,11 +45,7 @@ class SegmentEditor:
         editor.setAutoShowSourceVolumeNode(False)
         editor.setEffectNameOrder(EFFECTS)
         editor.setProperty("unorderedEffectsVisible", False)
-        # With the effects above their options rather than beside them, the options fit the module panel's width.
-        editor.setProperty("effectColumnCount", len(EFFECTS) + 1)
-        editor.findChild(qt.QHBoxLayout, "horizontalLayout").setDirection(qt.QBoxLayout.TopToBottom)
-        editor.layout().setContentsMargins(0, 0, 0, 0)
-        editor.currentSegmentIDChanged.connect(lambda segment_id: self._segment_chosen(segment_id))
+        self._narrow()
         self._part("Show3DButton").toggled.connect(lambda is_on: self._show_3d(is_on))
         growing = editor.effectByName(GROWING).self()
         growing.previewButton.clicked.connect(lambda: self._adopt_preview())
@@ -74,6 +71,18 @@ class SegmentEditor:
     def slice_interactors(self) -> list[Any]:
         manager = slicer.app.layoutManager()
         return [manager.sliceWidget(name).sliceView().interactor() for name in manager.sliceViewNames()]
+
+    def _narrow(self) -> None:
+        """Fit the module panel's width: the effects go above their options, and long rows wrap."""
+        editor = self._editor
+        editor.setProperty("effectColumnCount", len(EFFECTS) + 1)
+        editor.findChild(qt.QHBoxLayout, "horizontalLayout").setDirection(qt.QBoxLayout.TopToBottom)
+        self._part("EffectsGroupBox").layout().setSpacing(1)
+        self._part("OptionsGroupBox").layout().setContentsMargins(2, 2, 2, 2)
+        for layout in editor.findChildren(qt.QFormLayout):
+            layout.setRowWrapPolicy(qt.QFormLayout.WrapLongRows)
+        for part in (editor, self._part("EffectsOptionsFrame"), *(editor.effectByName(n).optionsFrame() for n in EFFECTS)):
+            part.layout().setContentsMargins(0, 0, 0, 0)
 
     def _is_at_target(self) -> bool:
         return self._target is not None and self._editor.currentSegmentID() == self._target[1]
@@ -104,15 +113,19 @@ class SegmentEditor:
         settings = self._nodes.find("RadReceptor editor")
         if settings is None:
             settings = self._nodes.get("vtkMRMLSegmentEditorNode", "RadReceptor editor")
-            settings.AddObserver("ModifiedEvent", lambda *_: self._effect_timer.start())
+            for name, value in BRUSH.items():
+                settings.SetAttribute(name, value)
+            settings.AddObserver("ModifiedEvent", lambda node, _: self._settings_changed(node.GetSelectedSegmentID()))
         # A stroke never erases another lesion, but a seed replaces the seeds under it.
         is_seeding = self._seeded_from is not None
         settings.SetOverwriteMode(settings.OverwriteAllSegments if is_seeding else settings.OverwriteNone)
         return settings
 
-    def _segment_chosen(self, segment_id: str) -> None:
-        """Take the panel along when a key or another module changes the editor's segment."""
-        if segment_id and self._target is not None and not self._is_retargeting and self._seeded_from is None:
+    def _settings_changed(self, segment_id: str | None) -> None:
+        """Take the panel along when a key or a script changes the editor's segment."""
+        self._effect_timer.start()
+        is_by_user = not self._is_retargeting and self._seeded_from is None
+        if is_by_user and segment_id and self._target is not None and segment_id != self._target[1]:
             self.selected.emit(segment_id)
 
     def _show_3d(self, is_on: bool) -> None:

@@ -71,12 +71,9 @@ class OutlineStep:
             row(label("Tighter", MUTED, wrap=False), self._slider, label("Wider", MUTED, wrap=False)),
             self._lesion,
             self._review.widget,
-            section(
-                "Correct",
-                row(tools["addPart"], tools["removePart"], tools["split"], tools["merge"]),
-                row(*self._whole, self._undo, self._redo),
-                context.editor.widget,
-            ),
+            row(tools["addPart"], tools["removePart"], tools["split"], tools["merge"]),
+            row(*self._whole, self._undo, self._redo),
+            context.editor.widget,
             section(
                 "Lesion",
                 row(self._name, self._kind),
