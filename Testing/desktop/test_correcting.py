@@ -153,5 +153,6 @@ def test_a_scene_loaded_for_a_waiting_reader_is_never_drawn_with_its_outline(des
         desktop.logic.readings.blind_next_cases(None)
     assert shown == {desktop.logic.lesions.segmentation.GetName()}
     assert desktop.logic.lesions.empty_ids() == ["mass"]
+    assert abs(abs(desktop.view("Yellow").mrmlSliceNode().GetSliceOffset()) - 18) > 8
     desktop.logic.outlining.outline(AT_MASS, lesion_id="mass").result()
     assert desktop.logic.readings.reader(desktop.logic.lesions.segmentation) == ("R2", 1)

@@ -1,6 +1,7 @@
 """Correcting outlines, undoing that, and the record of how they were made."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import slicer
 import vtk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.case import Making
+from RadReceptorLogic.imaging.case import Making, Series
 from RadReceptorLogic.imaging.reading import read_lesions
 from support.foci import AT_FOCUS, AT_LOBE, AT_MASS, AT_NOTHING, DUMBBELL, FOCUS, LOBE, MASS, dice, foci_case, sphere
 
@@ -121,10 +122,6 @@ def test_entries_stay_with_the_larger_part_and_conflicting_ones_stop_a_merge(vie
 
 
 def test_a_sequences_own_outline_is_split_and_merged_too(viewer):
-    from dataclasses import replace
-
-    from RadReceptorLogic.imaging.case import Series
-
     case = foci_case(mass=DUMBBELL)
     viewer.open(replace(case, series={**case.series, "T2WI": Series((case.frame("DCE", 1),))}))
     logic = viewer.logic

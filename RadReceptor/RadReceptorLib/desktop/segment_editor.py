@@ -81,7 +81,11 @@ class SegmentEditor:
         self._part("OptionsGroupBox").layout().setContentsMargins(2, 2, 2, 2)
         for layout in editor.findChildren(qt.QFormLayout):
             layout.setRowWrapPolicy(qt.QFormLayout.WrapLongRows)
-        for part in (editor, self._part("EffectsOptionsFrame"), *(editor.effectByName(n).optionsFrame() for n in EFFECTS)):
+        for part in (
+            editor,
+            self._part("EffectsOptionsFrame"),
+            *(editor.effectByName(n).optionsFrame() for n in EFFECTS),
+        ):
             part.layout().setContentsMargins(0, 0, 0, 0)
 
     def _is_at_target(self) -> bool:

@@ -47,9 +47,13 @@ class Blinding:
         """Give the current case to no waiting reader any more."""
         self._state.of_case(_Turn).is_taken = True
 
+    def renew_turn(self) -> None:
+        """Take whatever case is current next for a new one, as when a scene is added to this one."""
+        self._state.of_case(_Turn).is_taken = False
+
     def conceal_new(self, node: Node) -> None:
         """Hide an outline as it is added to the scene, by whichever module."""
-        if node.IsA("vtkMRMLSegmentationDisplayNode") and (self.is_due or self.is_on):
+        if node.IsA("vtkMRMLSegmentationDisplayNode") and (self.next_reader or self.is_on):
             node.SetVisibility(False)
 
     def conceal(self, own: list[Node]) -> None:

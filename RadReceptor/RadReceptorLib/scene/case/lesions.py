@@ -138,6 +138,7 @@ class Lesions:
 
     def _new_node(self, name: str, reference: Node, grid_of: sitk.Image | None = None) -> Node:
         node = segments.new_segmentation(name, reference, grid_of)
+        node.SetDisplayVisibility(not self.blinding.is_due and not self.blinding.is_on)
         origin = self._images.origin if self._images.nodes() else origin_of(reference)
         if origin.key:
             bind(node, origin, [reference])

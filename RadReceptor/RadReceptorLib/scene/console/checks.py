@@ -70,6 +70,7 @@ class Checks:
         for (name, colour), part in zip(AGREEMENT_COLOURS.items(), parts, strict=True):
             segments.add_display_segment(node, name, part, colour)
         node.GetDisplayNode().SetVisibility2DOutline(False)
+        node.SetDisplayVisibility(True)
         self._nodes.show_key("Outlined by", AGREEMENT_COLOURS, views.slice_nodes())
         self._state.of_case(_Disagreement).digest = digest
         self.changed.emit()

@@ -90,6 +90,7 @@ class Logic:
         self._watcher.closing.connect(state.forget_case)
         self._watcher.importing.connect(self._edited)
         self._watcher.importing.connect(self.drafts.before_import)
+        self._watcher.importing.connect(lesions.blinding.renew_turn)
         self._watcher.imported.connect(lambda: migrate_scene(state))
         self._watcher.imported.connect(self.drafts.after_import)
         self._watcher.imported.connect(readings.show_own)
