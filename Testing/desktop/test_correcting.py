@@ -128,6 +128,8 @@ def test_growing_from_seeds_changes_the_lesion_at_hand_alone_and_leaves_no_backg
     assert editor.currentSegmentID() == new
     desktop.click("undo")
     assert not desktop.voxels(new).any()
+    _effect(desktop, "Grow from seeds")
+    assert desktop.is_shown("discardSeeds")  # The scene is now closed in the middle of it.
 
 
 def test_a_scene_loaded_for_a_waiting_reader_is_never_drawn_with_its_outline(desktop, tmp_path):

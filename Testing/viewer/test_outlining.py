@@ -240,7 +240,7 @@ def test_the_first_automatic_outline_can_be_undone(viewer, unsegmented):
     viewer.drag(viewer.pixel_of(unsegmented[1]))
     assert viewer.voxels().any()
     viewer.click("undo")
-    assert not viewer.voxels().any()
+    assert viewer.logic.lesions.ids() == []
 
 
 def test_a_default_name_follows_the_kind_and_undo_takes_back_one_change_at_a_time(viewer):

@@ -61,7 +61,7 @@ class SegmentEditor:
 
     def edit(self, segmentation: Node | None, segment_id: str | None, volume: Node | None) -> None:
         target = None if segmentation is None or segment_id is None else (segmentation, segment_id, volume)
-        if self._seeded_from is not None and (target != self._target or self._seeded_from != self._digest()):
+        if self._seeded_from is not None and (target != self._target or not self._are_seeds_current()):
             self._target = target
             self._end_seeding(keep=False)
         elif target != self._target or (target and self._seeded_from is None and not self._is_at_target()):
@@ -174,8 +174,9 @@ class SegmentEditor:
         if keep and seeds is not None and self._target is not None:
             segmentation, segment_id, _ = self._target
             segments.write_outline(segmentation, segment_id, segments.read_outline(seeds, segment_id))
-        self._editor.effectByName(GROWING).self().reset()
         self._editor.setActiveEffect(None)
+        if seeds is not None and not slicer.mrmlScene.IsClosing():
+            self._editor.effectByName(GROWING).self().reset()
         self._seeded_from = None
         self._show_seeding(False)
         self._point_at(self._target)
@@ -186,6 +187,9 @@ class SegmentEditor:
         self._part("SegmentsTableResizableFrame").setVisible(is_seeding)
         self._editor.setMaximumNumberOfUndoStates(SEED_UNDO_STATES if is_seeding else 0)
         self._editor.setUndoEnabled(is_seeding)
+
+    def _are_seeds_current(self) -> bool:
+        return self._scratch.find(SEEDS) is not None and self._seeded_from == self._digest()
 
     def _digest(self) -> str:
         assert self._target is not None
