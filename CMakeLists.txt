@@ -113,6 +113,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/motion.py
     RadReceptorLogic/imaging/outlining/__init__.py
     RadReceptorLogic/imaging/outlining/body.py
+    RadReceptorLogic/imaging/outlining/editing.py
     RadReceptorLogic/imaging/outlining/enhancing.py
     RadReceptorLogic/imaging/outlining/thresholding.py
     RadReceptorLogic/imaging/outlining/window.py

@@ -29,26 +29,31 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/panel/images_step.py
     RadReceptorLib/panel/kinetics_box.py
     RadReceptorLib/panel/outline_step.py
+    RadReceptorLib/panel/outline_tools.py
     RadReceptorLib/panel/panel.py
     RadReceptorLib/panel/path_field.py
     RadReceptorLib/panel/patient_box.py
     RadReceptorLib/panel/predict_step.py
+    RadReceptorLib/panel/review_box.py
     RadReceptorLib/panel/study_step.py
     RadReceptorLib/panel/theme.py
     RadReceptorLib/panel/widgets.py
     RadReceptorLib/scene/__init__.py
     RadReceptorLib/scene/case/__init__.py
+    RadReceptorLib/scene/case/blinding.py
     RadReceptorLib/scene/case/current.py
     RadReceptorLib/scene/case/doubts.py
     RadReceptorLib/scene/case/draft_files.py
     RadReceptorLib/scene/case/drafts.py
     RadReceptorLib/scene/case/entries.py
+    RadReceptorLib/scene/case/history.py
     RadReceptorLib/scene/case/images.py
     RadReceptorLib/scene/case/lesions.py
     RadReceptorLib/scene/case/readings.py
     RadReceptorLib/scene/case/snapshot.py
     RadReceptorLib/scene/console/__init__.py
     RadReceptorLib/scene/console/checks.py
+    RadReceptorLib/scene/console/correcting.py
     RadReceptorLib/scene/console/database_study.py
     RadReceptorLib/scene/console/export.py
     RadReceptorLib/scene/console/loaded.py
@@ -73,6 +78,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/scene/nodes/fingerprint.py
     RadReceptorLib/scene/nodes/frames.py
     RadReceptorLib/scene/nodes/hierarchy.py
+    RadReceptorLib/scene/nodes/making.py
     RadReceptorLib/scene/nodes/matching.py
     RadReceptorLib/scene/nodes/migration.py
     RadReceptorLib/scene/nodes/origin.py

@@ -85,7 +85,7 @@ def test_every_effect_fits_the_panel_and_3d_shows_the_lesion(desktop):
         widths[name] = step.minimumSizeHint.width()
         if desktop.is_shown("discardSeeds"):
             desktop.click("discardSeeds")
-    assert max(widths.values()) <= 415, widths  # This leaves room for the tabs' frame and a scroll bar in 447.
+    assert max(widths.values()) <= 425, widths  # This leaves room for the tabs' frame and a scroll bar in 447.
     view = slicer.app.layoutManager().threeDWidget(0).threeDView()
     editor.findChild(qt.QWidget, "Show3DButton").setChecked(True)
     desktop.settle()

@@ -19,7 +19,7 @@ EFFECTS = ["Paint", "Erase", "Draw", "Scissors", "Threshold", GROWING, "Islands"
 OWN_UNDO_KEYS = ("Z", "Y", "Ctrl+Z", "Ctrl+Y", "Ctrl+Shift+Z")
 SEEDS, BACKGROUND, BACKGROUND_COLOUR = "RadReceptor seeds", "Background", (0.35, 0.55, 1.0)
 SEEDING = "Paint seeds in the lesion, and Background all around it. Then choose Grow from seeds, Initialize and Apply."
-SEED_UNDO_STATES = 20
+SEED_UNDO_STATES, SEED_TABLE_HEIGHT = 20, 90
 BRUSH = {"BrushSphere": "1", "BrushDiameterIsRelative": "0", "BrushAbsoluteDiameter": "5"}
 
 
@@ -78,14 +78,16 @@ class SegmentEditor:
         editor.setProperty("effectColumnCount", len(EFFECTS) + 1)
         editor.findChild(qt.QHBoxLayout, "horizontalLayout").setDirection(qt.QBoxLayout.TopToBottom)
         self._part("EffectsGroupBox").layout().setSpacing(1)
-        self._part("OptionsGroupBox").layout().setContentsMargins(2, 2, 2, 2)
+        effects = editor.findChild(qt.QVBoxLayout, "verticalLayout_3")
+        for index in range(effects.count()):
+            if spacer := effects.itemAt(index).spacerItem():
+                spacer.changeSize(0, 0)
+        self._part("SegmentsTableResizableFrame").setFixedHeight(SEED_TABLE_HEIGHT)
+        editor.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Maximum)
         for layout in editor.findChildren(qt.QFormLayout):
             layout.setRowWrapPolicy(qt.QFormLayout.WrapLongRows)
-        for part in (
-            editor,
-            self._part("EffectsOptionsFrame"),
-            *(editor.effectByName(n).optionsFrame() for n in EFFECTS),
-        ):
+        options = [editor.effectByName(name).optionsFrame() for name in EFFECTS]
+        for part in (editor, self._part("OptionsGroupBox"), self._part("EffectsOptionsFrame"), *options):
             part.layout().setContentsMargins(0, 0, 0, 0)
 
     def _is_at_target(self) -> bool:

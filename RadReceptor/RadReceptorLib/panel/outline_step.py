@@ -86,7 +86,7 @@ class OutlineStep:
             self._sequences,
             section("Second reading", row(self._reader, self._reading), self._blind_next, self._readings),
             None,
-            margin=6,
+            margin=4,
         )
 
     def refresh(self) -> None:
