@@ -52,7 +52,8 @@ def other_halves(path: Path) -> list[Path]:
 def once_each(paths: Sequence[Path]) -> list[Path]:
     """Leave out a pair's voxel file where its header is listed too, as a pattern such as dce* lists both."""
     halves = {path for path in paths if path.name.lower().endswith(tuple(HEADER_OF))}
-    return [path for path in paths if path not in halves or set(other_halves(path)).isdisjoint(paths)]
+    headers = set(paths) - halves
+    return [path for path in paths if path not in halves or headers.isdisjoint(other_halves(path))]
 
 
 def _beside(path: Path, suffix: str, other: str) -> Path:

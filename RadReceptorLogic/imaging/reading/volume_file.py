@@ -305,7 +305,7 @@ def _check_voxel_files(path: Path, role: str) -> None:
     if volume_suffix(path) == ".gipl.gz" and not path.name.endswith(".gipl.gz"):
         raise InputError(f"ITK unpacks GIPL only under a lower-case ending. End the name of {role} with .gipl.gz.")
     lacks_half = volume_suffix(path) in HEADER_OF.values() and not other_halves(path)
-    if path.is_file() and (lacks_half or not all(map(os.path.isfile, data_files(path)))):
+    if path.is_file() and (lacks_half or not all(map(os.path.exists, data_files(path)))):
         raise InputError(
             f"{sentence_case(role)} cannot be read: it is a header, and the file with its voxels is missing. "
             "Put that beside it, under the name that it was saved with."
