@@ -23,6 +23,10 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/__init__.py
     RadReceptorLogic/__main__.py
     RadReceptorLogic/agreement/__init__.py
+    RadReceptorLogic/agreement/checks/__init__.py
+    RadReceptorLogic/agreement/checks/anatomy.py
+    RadReceptorLogic/agreement/checks/serious.py
+    RadReceptorLogic/agreement/checks/uptake.py
     RadReceptorLogic/agreement/consensus.py
     RadReceptorLogic/agreement/icc.py
     RadReceptorLogic/agreement/near_copies.py
@@ -157,6 +161,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/regridding.py
     RadReceptorLogic/imaging/sequences.py
     RadReceptorLogic/imaging/series.py
+    RadReceptorLogic/imaging/shapes.py
     RadReceptorLogic/imaging/time_curve.py
     RadReceptorLogic/imaging/writing.py
     RadReceptorLogic/jobs/__init__.py

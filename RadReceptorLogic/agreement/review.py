@@ -1,12 +1,13 @@
 """What a reviewer should know about an outline before trusting its features."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
+from RadReceptorLogic.agreement.checks.serious import CodesAndTexts, serious_findings
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion
 from RadReceptorLogic.imaging.geometry import Placement, place
@@ -17,13 +18,12 @@ MINIMUM_VOXELS = 50
 VOLUME_TOLERANCE = 0.25
 """A lesion's smallest volume on any sequence may fall short of its largest by this share."""
 
-_Findings = Iterator[tuple[str, str]]
-
 
 def findings(case: Case, lesion: Lesion, minimum_voxels: int = MINIMUM_VOXELS) -> list[Any]:
     """Return a code and a text for each doubt about a lesion's outlines. A sound one has none.
 
-    The codes are empty, few_voxels, one_slice, cut_off, volumes_differ, fragments, holes and phase_order.
+    The serious ones come first: filled_box, duplicate, not_enhancing, leaks, unsteady, skin and behind_chest_wall.
+    The others are empty, few_voxels, one_slice, cut_off, volumes_differ, fragments, holes and phase_order.
     """
     drawn = {"The outline": lesion.outline} | {f"The {name} outline": own for name, own in lesion.own_outlines.items()}
     voxels = {subject: place(outline, outline).inside for subject, outline in drawn.items()}
@@ -37,10 +37,13 @@ def findings(case: Case, lesion: Lesion, minimum_voxels: int = MINIMUM_VOXELS) -
         if inside.size:
             found += _topology(subject, inside)
     found += _phase_order(case, lesion)
-    return [{"code": code, "text": text, "serious": False} for code, text in found]
+    serious = [
+        {"code": code, "text": text, "serious": True} for code, text in serious_findings(case, lesion, voxels, placed)
+    ]
+    return serious + [{"code": code, "text": text, "serious": False} for code, text in found]
 
 
-def _size(placed: Mapping[SequenceName, Placement], minimum_voxels: int) -> _Findings:
+def _size(placed: Mapping[SequenceName, Placement], minimum_voxels: int) -> CodesAndTexts:
     counts = {name: np.count_nonzero(on.inside) for name, on in placed.items() if on.outside_share < 1}
     if few := [f"{count} on {name}" for name, count in counts.items() if count < minimum_voxels]:
         yield "few_voxels", f"Fewer than {minimum_voxels} voxels ({', '.join(few)}): too few for reliable texture."
@@ -48,7 +51,7 @@ def _size(placed: Mapping[SequenceName, Placement], minimum_voxels: int) -> _Fin
         yield "one_slice", f"The outline lies in one slice of {', '.join(flat)}, so it is 2D. Outline every slice."
 
 
-def _coverage(placed: Mapping[SequenceName, Placement], images: Mapping[SequenceName, sitk.Image]) -> _Findings:
+def _coverage(placed: Mapping[SequenceName, Placement], images: Mapping[SequenceName, sitk.Image]) -> CodesAndTexts:
     touched = []
     for name, on in placed.items():
         if on.outside_share:
@@ -65,7 +68,7 @@ def _touches_edge(on: Placement, image: sitk.Image) -> bool:
     return any(size > 1 and (axis.start == 0 or axis.stop == size) for axis, size in zip(on.box, sizes, strict=True))
 
 
-def _volumes(placed: Mapping[SequenceName, Placement], images: Mapping[SequenceName, sitk.Image]) -> _Findings:
+def _volumes(placed: Mapping[SequenceName, Placement], images: Mapping[SequenceName, sitk.Image]) -> CodesAndTexts:
     volumes_ml = {
         name: np.count_nonzero(on.inside) * np.prod(images[name].GetSpacing()) / 1000
         for name, on in placed.items()
@@ -76,13 +79,13 @@ def _volumes(placed: Mapping[SequenceName, Placement], images: Mapping[SequenceN
         yield "volumes_differ", f"Volumes disagree between sequences ({listed}). Check the outline on each."
 
 
-def _phase_order(case: Case, lesion: Lesion) -> _Findings:
+def _phase_order(case: Case, lesion: Lesion) -> CodesAndTexts:
     with suppress(InputError):  # Without two DCE phases that cover the lesion there is no order to judge.
         if problem := LesionPhases.of(case, lesion).order_problem():
             yield "phase_order", problem
 
 
-def _topology(subject: str, inside: np.ndarray) -> _Findings:
+def _topology(subject: str, inside: np.ndarray) -> CodesAndTexts:
     parts = _part_sizes(inside, corners_connect=True)
     if len(parts) > 1:
         text = f"{subject} is in {len(parts)} fragments, the largest holding {parts.max()} of {parts.sum()} voxels."

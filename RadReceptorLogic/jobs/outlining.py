@@ -1,5 +1,6 @@
 """Outlining a lesion, and saving the outline as a mask."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import SimpleITK as sitk
 from RadReceptorLogic.agreement.review import findings
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
-from RadReceptorLogic.imaging.case import Case, Lesion, LesionKind
+from RadReceptorLogic.imaging.case import Case, Lesion, LesionKind, Making
 from RadReceptorLogic.imaging.outlining import DEFAULT_SENSITIVITY, outlining_image, prepare_outline
 from RadReceptorLogic.imaging.outlining.window import Point
 from RadReceptorLogic.imaging.sequences import SequenceName
@@ -92,9 +93,9 @@ def outline_to_file(
         raise InputError(f"A {kind}'s mask cannot be saved in that format. End its name in {' or '.join(endings)}.")
     sequence = sequence or case.lead
     outline = outline_lesion(case, sequence, point_lps_mm, box_lps_mm, sensitivity)
-    lesion = Lesion(kind, kind.capitalize(), outline, kind)
+    lesion = Lesion(kind, kind.capitalize(), outline, kind, making=Making("click" if box_lps_mm is None else "box"))
     with writing(replace) as outputs:
         write_lesions(outputs, [lesion], outlining_image(case, sequence), out)
     voxels = int(sitk.GetArrayViewFromImage(outline).sum())
-    to_check = [finding["text"] for finding in findings(case, lesion)]
+    to_check = [finding["text"] for finding in findings(dataclasses.replace(case, lesions=()), lesion)]
     return SavedOutline(sequence, voxels, voxels * math.prod(outline.GetSpacing()), to_check)

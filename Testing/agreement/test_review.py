@@ -72,4 +72,5 @@ def test_dce_phases_in_the_wrong_order_are_noticed():
     after, mask = ball()
     before, lesion = after * 0.4, Lesion("1", "Tumor", mask)
     assert findings(Case({"DCE": Series((before, after))}), lesion) == []
-    assert [one["code"] for one in findings(Case({"DCE": Series((after, before))}), lesion)] == ["phase_order"]
+    swapped = findings(Case({"DCE": Series((after, before))}), lesion)
+    assert [one["code"] for one in swapped] == ["not_enhancing", "phase_order"]

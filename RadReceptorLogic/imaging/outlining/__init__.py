@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case
 from RadReceptorLogic.imaging.geometry import cropped_outline
-from RadReceptorLogic.imaging.outlining.body import roundness, solid_body, surround
+from RadReceptorLogic.imaging.outlining.body import solid_body, surround
 from RadReceptorLogic.imaging.outlining.enhancing import find_enhancing
 from RadReceptorLogic.imaging.outlining.thresholding import find_by_threshold
 from RadReceptorLogic.imaging.outlining.window import (
@@ -23,6 +23,7 @@ from RadReceptorLogic.imaging.outlining.window import (
     window_of_box,
 )
 from RadReceptorLogic.imaging.sequences import SequenceName
+from RadReceptorLogic.imaging.shapes import roundness
 
 __all__ = ["Outliner", "outlining_image", "prepare_outline"]
 

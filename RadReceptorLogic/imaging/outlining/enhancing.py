@@ -14,16 +14,14 @@ from scipy import ndimage
 
 from RadReceptorLogic.imaging.outlining.body import (
     bridged,
-    compactness,
     filter_size,
     mass_over,
-    roundness,
     smoothed,
     solid_body,
     surround,
-    width_mm,
 )
 from RadReceptorLogic.imaging.outlining.window import BORDER, MARGIN_MM, Candidate, SearchBox
+from RadReceptorLogic.imaging.shapes import compactness, roundness, width_mm
 
 CORE_RADIUS_MM, PEAK_RADIUS_MM = 25, 7
 EARLY_SHARE = 0.6
@@ -51,6 +49,8 @@ RAGGED = 0.55
 CLOSER_MM, ROOM_MM = 10, 24
 SEARCH_VOXELS, FINEST_MM = 80_000, 0.7
 BLUR_MM, PEEL_MM, FAINT_REACH_MM = 1.4, 1.0, 3.0
+TIGHTEST = 0.7
+"""Above the margin, this much contrast makes 1 of likeness. Below it, the whole way down to the surroundings does."""
 EDGE = 0.45
 """The edge of bright tissue lies at this share of its height."""
 
@@ -235,7 +235,7 @@ def _likeness(contrast: np.ndarray, level: float, mass: np.ndarray, spacing_mm: 
     half_height = np.minimum(ndimage.maximum_filter(contrast, blur), 1) * EDGE
     deep = ndimage.minimum_filter(whole, filter_size(PEEL_MM, spacing_mm))
     margin = np.where(deep, margin, np.maximum(margin, half_height))
-    likeness = np.where(contrast > margin, BORDER + contrast - margin, BORDER * contrast / margin)
+    likeness = BORDER + (contrast - margin) / np.where(contrast > margin, TIGHTEST, margin)
     inside = whole & (deep | (likeness > BORDER))
     likeness[(bridged(inside, spacing_mm) & whole) & (likeness <= BORDER)] = BORDER + 0.01
     return likeness

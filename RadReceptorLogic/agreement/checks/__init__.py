@@ -1,0 +1,1 @@
+"""What the images say against an outline. `review` words it. SciPy is avoided: its import would slow a prediction."""
