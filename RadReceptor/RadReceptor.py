@@ -83,6 +83,7 @@ class RadReceptorWidget(ScriptedLoadableModuleWidget):
         self._saving, self._room = Saving(self.logic), Room()
         self.panel = Panel(self.logic, SegmentEditor(), self._saving.ask)
         self.panel.set_active(False)
+        self.panel.widget.layout().setContentsMargins(4, 0, 0, 0)
         self.layout.addWidget(self.panel.widget)
         if self.parent.isEntered:  # Reload does not call `enter`.
             self.enter()

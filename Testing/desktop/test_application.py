@@ -18,6 +18,14 @@ from RadReceptorLib.panel import dialogs
 ROOT = Path(__file__).parents[2]
 
 
+def test_the_module_loads_without_an_error():
+    """The driver hears only what is logged during a test."""
+    logged = Path(slicer.app.errorLogModel().filePath).read_text(encoding="utf-8", errors="replace")
+    at_start = logged.partition('Switch to module:  "RadReceptor"')[0]
+    assert at_start != logged
+    assert not [line for line in at_start.splitlines() if line.startswith(("[ERROR]", "[CRITICAL]"))]
+
+
 def test_the_self_test_passes(desktop):
     slicer.selfTests["RadReceptor"]()
     assert desktop.logic.predictions.is_stale

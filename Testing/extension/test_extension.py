@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -71,6 +72,12 @@ def test_the_catalogue_entry_has_the_keys_of_slicers_schema():
     entry = json.loads((ROOT / "RadReceptor.json").read_text())
     required = {"$schema", "category", "scm_url"}
     assert required <= set(entry) <= required | {"scm_revision", "build_dependencies", "build_subdirectory", "tier"}
+
+
+def test_the_catalogue_can_read_the_addresses_of_the_icon_and_the_screenshot_as_text():
+    for name in ("ICONURL", "SCREENSHOTURLS"):
+        (address,) = re.findall(rf'set\(EXTENSION_{name} "(https://[^"$]+)"\)', (ROOT / "CMakeLists.txt").read_text())
+        assert (ROOT / address.partition("/raw/main/")[2]).is_file()
 
 
 def test_the_worker_in_slicer_gets_the_packages_dependencies_except_pyradiomics():

@@ -292,3 +292,14 @@ def test_each_tumour_has_its_own_biopsy_and_form_and_shares_the_age(viewer, tmp_
     viewer.find("invasion").setCurrentText("No")
     viewer.click("next")
     assert [one["features"]["clinical.invasion"] for one in logic.result["lesions"]] == [1, 0]
+
+
+def test_without_a_table_view_the_features_are_shown_in_the_panel(viewer):
+    viewer.open_ball()
+    viewer.click("next")
+    viewer.click("showFeatures")
+    table = viewer.find("featureTable")
+    values = {table.item(row, 0).text(): table.item(row, 1).data(0) for row in range(table.rowCount())}
+    assert values["DCE1.original_shape_VoxelVolume"] == 910
+    viewer.click("showFeatures")
+    assert not viewer.is_shown("featureTable")

@@ -44,7 +44,7 @@ class KineticsBox:
         if self._logic.maps.plotted(lesion_id):
             self._logic.maps.hide_curve()
         else:
-            self._logic.maps.curve(lesion_id)
+            self._context.then(self._logic.maps.curve(lesion_id), lambda _: widgets.reveal(self.widget))
 
 
 def _curve_widget(curve: "PlottedCurve") -> Any:

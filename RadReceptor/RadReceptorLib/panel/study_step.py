@@ -109,6 +109,7 @@ class StudyStep:
     def _show_extraction(self, summary: "BatchSummary") -> None:
         failures = [f"{one['case']}: {one['reason']}" for one in summary["failed"][:LISTED_FAILURES]]
         widgets.show_text(self._extracted, "\n".join([summary["text"], *failures]))
+        widgets.reveal(self._extracted)
         self._table.set(summary["table"])
 
     def _read_columns(self) -> None:
@@ -156,6 +157,7 @@ class StudyStep:
 
     def _show_model(self, text: str, saved_as: Path, report: Path | None) -> None:
         widgets.show_text(self._trained, f"{text}\nSaved as {saved_as.name}, and ticked under Predict.")
+        widgets.reveal(self._trained)
         self._report = report
         self._open_report.setVisible(report is not None)
 

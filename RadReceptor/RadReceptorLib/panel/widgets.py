@@ -15,6 +15,8 @@ from RadReceptorLib.panel.theme import MUTED as MUTED
 from RadReceptorLib.panel.theme import WARNING as WARNING
 from RadReceptorLib.panel.theme import restyle as restyle
 
+LAYOUT_DELAY_MS = 50
+
 
 def label(text: str = "", style: str = "", wrap: bool = True) -> qt.QLabel:
     widget = qt.QLabel()
@@ -147,6 +149,19 @@ def scrolling(content: qt.QWidget) -> qt.QScrollArea:
     area.setFrameShape(qt.QFrame.NoFrame)
     area.setWidget(content)
     return area
+
+
+def reveal(widget: qt.QWidget) -> None:
+    """Scroll an answer into view, once it has been laid out."""
+
+    def scroll() -> None:
+        area = widget.parentWidget()
+        while area is not None and not area.inherits("QScrollArea"):
+            area = area.parentWidget()
+        if area is not None and widget.isVisible():
+            area.ensureWidgetVisible(widget, 0, 4)
+
+    qt.QTimer.singleShot(LAYOUT_DELAY_MS, scroll)
 
 
 class Slot:

@@ -59,3 +59,14 @@ def test_an_install_that_cannot_hold_the_cache_compiles_once_and_says_so(tmp_pat
     assert (first.stdout, second.stdout) == ("42\n", "42\n")
     assert "Compiling the feature kernels" in first.stderr
     assert second.stderr == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets the user's cache folder in Linux' way")
+def test_a_cache_that_would_pass_windows_path_limit_lies_in_the_users_folder(tmp_path):
+    folder = tmp_path / ("x" * (190 - len(str(tmp_path))))  # as deep as Slicer's default folder of extensions
+    folder.mkdir()
+    (folder / "example.py").write_text(MODULE)
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "user"), "NUMBA_CACHE_DIR": ""}
+    subprocess.run([sys.executable, folder / "example.py"], env=environment, check=True, capture_output=True)
+    assert not list(folder.rglob("*.nbi"))
+    assert list((tmp_path / "user").rglob("*.nbi"))

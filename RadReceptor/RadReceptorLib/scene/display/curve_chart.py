@@ -24,6 +24,7 @@ def curve_chart(nodes: DerivedNodes, lesion_name: str, curve: "TimeCurve") -> No
     columns = ["Time, s" if curve["times_s"] else "Phase", "Enhancement, %", "Signal"]
     table = nodes.get("vtkMRMLTableNode", f"{NAME} values", listed=True)
     slicer.util.updateTableFromArray(table, np.column_stack([times, percent, curve["signal"]]), columns)
+    table.SetUseColumnTitleAsColumnHeader(True)
     table.SetLocked(True)
 
     series = nodes.get("vtkMRMLPlotSeriesNode", "Mean enhancement")

@@ -63,7 +63,7 @@ class DerivedNodes:
         legend.SetUseColorNamesForLabels(True)
         legend.SetMaxNumberOfColors(len(colours))
         legend.SetNumberOfLabels(len(colours))
-        legend.SetSize(0.06 + 0.012 * max(map(len, colours)), 0.08 + 0.05 * len(colours))
+        legend.SetSize(0.06 + 0.012 * max(map(len, colours)), 0.08 + 0.08 * len(colours))
         legend.SetPosition(0.96, 0.08)
         legend.SetVisibility(len(colours) > 1)  # Slicer labels a single colour "(none)"
 

@@ -58,4 +58,5 @@ class FeatureTable:
             table.AddColumn(column)
         node = self._nodes.get("vtkMRMLTableNode", NAME, listed=True)
         node.SetAndObserveTable(table)
+        node.SetUseColumnTitleAsColumnHeader(True)
         node.SetLocked(True)

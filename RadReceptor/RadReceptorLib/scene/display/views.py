@@ -67,6 +67,12 @@ def aim_cameras(outline: sitk.Image, zoom: bool = False) -> None:
     if not len(points):
         return
     middle, size_mm = points.mean(axis=0), float(np.ptp(points, axis=0).max())
+    if zoom:  # From so near, the box and its huge letters say nothing about directions, and a small marker does.
+        for view in three_d_nodes():
+            view.SetBoxVisible(False)
+            view.SetAxisLabelsVisible(False)
+            if view.GetOrientationMarkerType() == view.OrientationMarkerTypeNone:
+                view.SetOrientationMarkerType(view.OrientationMarkerTypeAxes)
     for node in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
         camera = node.GetCamera()
         distance = max(5 * size_mm, 150) if zoom else camera.GetDistance()
