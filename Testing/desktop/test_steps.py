@@ -108,7 +108,7 @@ def test_a_button_shows_the_feature_table(desktop):
 def test_check_maps_and_exports_on_the_demo(desktop, tmp_path):
     desktop.click("openPhantom")
     desktop.step("Check")
-    desktop.type("author", "Reader 1")
+    desktop.type("reviewer", "Reader 1")
     for name in ("accept", "compare"):
         desktop.click(name)
         assert not desktop.text("message")
