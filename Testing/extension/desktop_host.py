@@ -43,6 +43,8 @@ load("application", Path(__file__).parents[2] / "RadReceptor/RadReceptorLib/view
 import qt  # noqa: E402
 import slicer  # noqa: E402
 
+from RadReceptorLib.signal import Signal  # noqa: E402
+
 
 class Widget:
     def __init__(self, parent):
@@ -52,22 +54,25 @@ class Widget:
         pass
 
 
-class Editor(qt.QWidget):
-    def __getattr__(self, name):
-        if not name.startswith(("set", "install", "uninstall", "remove", "save")):
-            raise AttributeError(name)
-        return lambda *arguments: None
+class Editor:
+    """Slicer's Segment Editor exists only in the application, where Testing/desktop tests it."""
+
+    def __init__(self):
+        self.widget, self.selected = qt.QWidget(), Signal()
+
+    def edit(self, segmentation, segment_id, volume):
+        pass
 
 
 base = sys.modules["slicer.ScriptedLoadableModule"] = types.ModuleType("slicer.ScriptedLoadableModule")
 base.ScriptedLoadableModule = type("Module", (), {"__init__": lambda self, parent: None})
 base.ScriptedLoadableModuleWidget, base.ScriptedLoadableModuleTest = Widget, unittest.TestCase
-slicer.qMRMLSegmentEditorWidget = Editor
 slicer.app.connect = lambda signal, slot: slot()
 slicer.app.coreIOManager = lambda: types.SimpleNamespace(connect=lambda *_: None, disconnect=lambda *_: None)
 slicer.util.mainWindow = lambda: None
 
 module = load("RadReceptor", folder / "RadReceptor.py")
+importlib.import_module("RadReceptorLib.desktop.segment_editor").SegmentEditor = Editor
 description = types.SimpleNamespace()
 module.RadReceptor(description)
 assert not description.icon.isNull()

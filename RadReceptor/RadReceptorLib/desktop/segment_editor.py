@@ -79,9 +79,8 @@ class SegmentEditor:
         editor.findChild(qt.QHBoxLayout, "horizontalLayout").setDirection(qt.QBoxLayout.TopToBottom)
         self._part("EffectsGroupBox").layout().setSpacing(1)
         effects = editor.findChild(qt.QVBoxLayout, "verticalLayout_3")
-        for index in range(effects.count()):
-            if spacer := effects.itemAt(index).spacerItem():
-                spacer.changeSize(0, 0)
+        effects.takeAt(effects.count() - 1)  # This spacer would part the effects from their options.
+        self._part("MaskingGroupBox").setProperty("collapsed", True)
         self._part("SegmentsTableResizableFrame").setFixedHeight(SEED_TABLE_HEIGHT)
         editor.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Maximum)
         for layout in editor.findChildren(qt.QFormLayout):
