@@ -54,7 +54,7 @@ def take_pictures(desktop: Any, tmp_path: Path) -> None:
     take("Check")
     logic.models.tick(["size-er", "size-pr", "size-her2", "size-tn", "size-node"])
     desktop.click("next")
-    desktop.click("card0_0")
+    desktop.click("card0_2")
     take("Predict")
     logic.export.report(REPORT, "size-her2", replace=True).result()
     desktop.step("Study")

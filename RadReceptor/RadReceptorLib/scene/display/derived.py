@@ -26,7 +26,8 @@ class DerivedNodes:
             node = self._nodes[name] = getattr(slicer, class_name)()
             node.SetName(name)
             node.SetAttribute(DERIVED, "true")
-            node.SetHideFromEditors(not listed)
+            # Slicer logs errors about a segmentation that is not listed.
+            node.SetHideFromEditors(not (listed or node.IsA("vtkMRMLSegmentationNode")))
             node.SetSaveWithScene(False)
             _add_quietly(node)
             if node.IsA("vtkMRMLDisplayableNode"):

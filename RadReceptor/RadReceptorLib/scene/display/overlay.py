@@ -43,7 +43,7 @@ class Overlay:
     def show(self, lesions: list[Shown], preview: bool, outlines: Node | None) -> None:
         """Draw the lesions. In 3D they take the place of their `outlines`, whose surfaces would show through."""
         colours = {name: _rgb(code) for name, code in key_for([one.prediction for one in lesions]).items()}
-        node = self._nodes.get("vtkMRMLSegmentationNode", NAME, listed=True)
+        node = self._nodes.get("vtkMRMLSegmentationNode", NAME)
         node.RemoveClosedSurfaceRepresentation()
         node.GetSegmentation().RemoveAllSegments()
         for lesion in lesions:
@@ -57,7 +57,7 @@ class Overlay:
             self._display = display
             display.AddObserver(vtk.vtkCommand.ModifiedEvent, self._display_changed)
         self._cover(outlines)
-        self._nodes.show_key(lesions[0].prediction["target"], colours)
+        self._nodes.show_key(lesions[0].prediction["target"], colours, views.slice_nodes())
 
         named = len(lesions) > 1
         self._labels = [
