@@ -42,6 +42,9 @@ class Entry:
     A data set's layout may add `regions` ("1 2=name" for each lesion), a `session`, and the `problem` with its files.
     """
 
+    cohort_ids: frozenset[str] = frozenset()
+    """These are the IDs of all the cohort's cases."""
+
     def read(self, with_form: bool = False, last_phase: int | None = None) -> Case:
         """Open the case, with the lesions that the row chooses."""
         if "problem" in self.cells:
@@ -59,6 +62,11 @@ class Entry:
             case_id=self.patient,
             last_phase=last_phase,
         )
+        if case.identity.dicom_id != self.patient and case.identity.dicom_id in self.cohort_ids:
+            raise InputError(
+                "The DICOM images carry the patient ID of another case of this cohort, so the two may be swapped. "
+                "Correct the IDs or the paths, or use IDs that differ from all of DICOM's."
+            )
         if not case.lesions:
             raise InputError("The case has no mask. Add one, with 'mask' in its name, or name it in the manifest.")
         answers = {name: self.cells[name][0] for name in FIELDS if with_form and name in self.cells}

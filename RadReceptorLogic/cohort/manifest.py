@@ -1,6 +1,8 @@
 """The cases of a cohort, from a manifest, a known data set's layout or a folder with one folder a case."""
 
+import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -55,9 +57,15 @@ IMAGES = ("folder", "image", *SEQUENCES)
 def list_cases(cohort: TableLike, out: PathLike, id_column: str | None = None) -> list[Entry]:
     """List a cohort's cases without reading them. A batch's results are no case, even in the cohort's folder."""
     if isinstance(cohort, pd.DataFrame):
-        return _from_manifest(cohort, Path.cwd(), id_column)
-    path = Path(cohort).resolve()
-    return _from_folder(path, Path(out).resolve()) if path.is_dir() else _from_manifest(path, path.parent, id_column)
+        entries = _from_manifest(cohort, Path.cwd(), id_column)
+    elif not isinstance(cohort, str | os.PathLike):
+        raise InputError("The cohort must be one folder of cases, a manifest, or a DataFrame with a row for each case.")
+    elif (path := Path(cohort).expanduser().resolve()).is_dir():
+        entries = _from_folder(path, Path(out).resolve())
+    else:
+        entries = _from_manifest(path, path.parent, id_column)
+    ids = frozenset(entry.patient for entry in entries if entry.patient)
+    return [replace(entry, cohort_ids=ids) for entry in entries]
 
 
 def _from_folder(cohort: Path, out: Path) -> list[Entry]:

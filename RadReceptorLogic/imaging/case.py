@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.identity import Identity
-from RadReceptorLogic.imaging.sequences import SequenceName, by_rank
+from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 
 LesionKind = Literal["tumour", "node"]
 
@@ -102,6 +102,8 @@ class Case:
 
     def frame(self, sequence: SequenceName, phase: int = 0) -> sitk.Image:
         """Return one image. Phase 0 of DCE is pre-contrast, and -1 is the last phase or the highest b-value."""
+        if sequence not in SEQUENCES:
+            raise InputError(f"There is no such sequence. Give one of {', '.join(SEQUENCES)}.")
         if sequence not in self.series:
             raise InputError(f"The case has no {sequence} image. Load one and assign it to {sequence}.")
         frames = self.series[sequence].frames

@@ -11,11 +11,15 @@ from typing import TYPE_CHECKING, TypedDict
 import numpy as np
 import SimpleITK as sitk
 
+from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import index_to_lps
 from RadReceptorLogic.imaging.preparation import memo_of, remembered
 
 if TYPE_CHECKING:
     from RadReceptorLogic.imaging.case import Case
+
+
+OUTLINE_MARK = "RadReceptor outlines of examination "
 
 
 class CaseReference(TypedDict):
@@ -50,6 +54,15 @@ class Identity:
     def is_other_examination(self, other: "Identity") -> bool:
         """Tell whether DICOM files the two under different studies."""
         return bool(self.examination and other.examination and self.examination != other.examination)
+
+    def outline_mark(self) -> str:
+        """Return the note by which an outline remembers its DICOM examination. It does not tell whose that is."""
+        return f"{OUTLINE_MARK}{digest(self.examination)}" if self.examination else ""
+
+    def check_outline_mark(self, note: str, role: str) -> None:
+        """Refuse an outline that RadReceptor made on another DICOM examination."""
+        if self.examination and note.startswith(OUTLINE_MARK) and note != self.outline_mark():
+            raise InputError(f"The outlines of {role} were made on another examination. Give those of these images.")
 
     def reference(self) -> CaseReference:
         """Return the part that may leave the application."""

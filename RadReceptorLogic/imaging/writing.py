@@ -65,17 +65,20 @@ def write_case_files(outputs: Outputs, case: Case, folder: PathLike) -> None:
         _write_segmentation(outputs, read, reference, Path(folder, f"mask_reader{number + 2}.seg.nrrd"))
 
 
-def write_lesions(outputs: Outputs, lesions: Sequence[Lesion], reference: sitk.Image, path: PathLike) -> None:
+def write_lesions(
+    outputs: Outputs, lesions: Sequence[Lesion], reference: sitk.Image, path: PathLike, mark: str = ""
+) -> None:
     """Write a Slicer segmentation on the reference's grid, and each sequence's own outlines beside it.
 
     Those of T2WI go from mask.seg.nrrd to mask_t2.seg.nrrd, on their own grid. Such a file from an earlier save is
     removed when no lesion has its own outline there any more. A file of that name from another program is left.
+    `mark` is the case's `outline_mark`.
     """
     mask = Path(path)
     _check_ending(mask)
     if mask.is_file() and _holds_intensities(mask):
         raise InputError("The mask would overwrite an image. Choose another name.")
-    _write_segmentation(outputs, lesions, reference, mask)
+    _write_segmentation(outputs, lesions, reference, mask, {NOTES_KEY: mark} if mark else None)
     for sequence, sibling in sibling_paths(mask).items():
         drawn = [changed(one, outline=one.own_outlines[sequence]) for one in lesions if sequence in one.own_outlines]
         if drawn:

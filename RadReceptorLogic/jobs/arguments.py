@@ -12,7 +12,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.reading import survey_case
-from RadReceptorLogic.imaging.reading.case_folder import Paths, listed, sort_case_files
+from RadReceptorLogic.imaging.reading.case_folder import NOTES_KEY, Paths, listed, sort_case_files
 from RadReceptorLogic.imaging.reading.images import load_files, load_image
 from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
 from RadReceptorLogic.imaging.reading.masks import lesions_in
@@ -94,8 +94,9 @@ def mask_layers(mask: sitk.Image) -> list[sitk.Image]:
 
 def _given_lesions(mask: MaskLike, case: Case) -> tuple[Lesion, ...]:
     if isinstance(mask, sitk.Image):
-        layers = placed_layers(mask_layers(mask), case)
-        lesions = lesions_in(layers, {key: mask.GetMetaData(key) for key in mask.GetMetaDataKeys()})
+        header = {key: mask.GetMetaData(key) for key in mask.GetMetaDataKeys()}
+        case.identity.check_outline_mark(header.get(NOTES_KEY, ""), "the mask")
+        lesions = lesions_in(placed_layers(mask_layers(mask), case), header)
         if not lesions:
             raise InputError("The mask is empty: it has 0 voxels. Outline the lesion first.")
         return lesions

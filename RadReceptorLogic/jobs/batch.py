@@ -1,5 +1,6 @@
 """Measuring a cohort into one feature table."""
 
+import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -117,6 +118,7 @@ def run_batch(
     if protocol:
         settings = load_protocol(protocol).settings
         entries = [entry.with_labels_of(settings) for entry in entries]
+    models = [models] if isinstance(models, str | os.PathLike | Model) else models
     loaded = list(map(load_model, models))
     groups = groups_for(entries, protocol, sequences, phases, chicago, clinical, loaded)
     plan = BatchPlan(groups=groups, engine=engine, perturbations=perturbations)

@@ -83,7 +83,7 @@ def export_case(
 
                 write_dicom(outputs, case, result, dicom, study)
         if outlines:
-            write_lesions(outputs, case.lesions, case.frame(case.lead), outlines)
+            write_lesions(outputs, case.lesions, case.frame(case.lead), outlines, case.identity.outline_mark())
 
 
 def export_picture(case: Case, result: CaseResult, path: PathLike, replace: bool = False) -> None:

@@ -15,6 +15,7 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion, LesionKind, Making
 from RadReceptorLogic.imaging.outlining import DEFAULT_SENSITIVITY, outlining_image, prepare_outline
 from RadReceptorLogic.imaging.outlining.window import Point
+from RadReceptorLogic.imaging.reading.case_folder import NOTES_KEY
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.writing import IMAGE_ENDINGS, write_lesions
 from RadReceptorLogic.jobs.arguments import CaseLike, given_case, given_sequence, is_folder, single_image_case
@@ -64,6 +65,8 @@ def outline_lesion(
     >>> outline = outline_lesion("case", point_lps_mm=(86, -43, 1))
     >>> result = predict_case("case", mask=outline)
     """
+    if sequence is not None and not isinstance(sequence, str):
+        raise InputError("The second argument is the sequence. Give the point as `point_lps_mm=(x, y, z)`.")
     named = given_sequence(sequence)
     if not isinstance(sensitivity, Real):
         raise InputError("The sensitivity is not a number. Give one from 0 to 1.")
@@ -74,6 +77,7 @@ def outline_lesion(
     outline = prepare_outline(opened, named or opened.lead, point_lps_mm, box_lps_mm).outline(sensitivity)
     if not sitk.GetArrayViewFromImage(outline).any():
         raise InputError("At this sensitivity the outline has 0 voxels. Raise the sensitivity.")
+    outline.SetMetaData(NOTES_KEY, opened.identity.outline_mark())
     return outline
 
 
@@ -95,7 +99,7 @@ def outline_to_file(
     outline = outline_lesion(case, sequence, point_lps_mm, box_lps_mm, sensitivity)
     lesion = Lesion(kind, kind.capitalize(), outline, kind, making=Making("click" if box_lps_mm is None else "box"))
     with writing(replace) as outputs:
-        write_lesions(outputs, [lesion], outlining_image(case, sequence), out)
+        write_lesions(outputs, [lesion], outlining_image(case, sequence), out, case.identity.outline_mark())
     voxels = int(sitk.GetArrayViewFromImage(outline).sum())
     to_check = [finding["text"] for finding in findings(dataclasses.replace(case, lesions=()), lesion)]
     return SavedOutline(sequence, voxels, voxels * math.prod(outline.GetSpacing()), to_check)

@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, cast
+
+import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
@@ -52,11 +55,21 @@ def listed(paths: Paths) -> list[Path]:
     """Turn none, one or several paths into a list of absolute ones. Links keep their own names."""
     if paths is None:
         return []
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return once_each([Path(os.path.abspath(path)) for path in given if path])  # noqa: PTH100 - `resolve` follows links
+    is_one = isinstance(paths, str | os.PathLike | sitk.Image) or not isinstance(paths, Iterable)
+    given: list[Any] = [paths] if is_one else list(cast(Iterable[Any], paths))
+    for path in given:
+        if path is not None and not isinstance(path, str | os.PathLike):
+            raise InputError(
+                f"A path is needed, but a value of type {type(path).__name__} was given. Save an image to a file "
+                "first, or pass it to `extract_features`; `predict_case` takes an outline as its `mask`."
+            )
+    # Unlike `resolve`, abspath does not follow links.
+    return once_each([Path(os.path.abspath(os.path.expanduser(path))) for path in given if path])  # noqa: PTH100, PTH111
 
 
 def folder_content(folder: Path) -> list[Path]:
+    if folder.is_file():
+        raise InputError("A file was given as the case's folder. Give its folder, or name the file as its sequence.")
     if not folder.is_dir():
         raise InputError("The case's folder was not found. Check its name.")
     return sorted(folder.iterdir())

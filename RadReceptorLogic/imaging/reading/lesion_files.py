@@ -10,7 +10,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import pair_outlines, shared_voxels
-from RadReceptorLogic.imaging.reading.case_folder import MaskFiles, is_node_file, listed, saved_siblings
+from RadReceptorLogic.imaging.reading.case_folder import NOTES_KEY, MaskFiles, is_node_file, listed, saved_siblings
 from RadReceptorLogic.imaging.reading.formats import volume_suffix
 from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
 from RadReceptorLogic.imaging.reading.masks import lesions_in
@@ -51,6 +51,7 @@ def read_masks(paths: Sequence[Path], case: Case, role: str = "the mask") -> tup
 def _read_mask(path: Path, case: Case, role: str) -> tuple[Lesion, ...]:
     if volume_suffix(path):
         file = VolumeFile.open(path, role)
+        case.identity.check_outline_mark(file.header.get(NOTES_KEY, ""), role)
         lesions = lesions_in(placed_layers(file.frames(), case, role), file.header, role)
     else:
         from RadReceptorLogic.imaging.reading.dicom.masks import read_dicom_lesions

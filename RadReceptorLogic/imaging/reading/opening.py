@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
@@ -20,6 +21,7 @@ from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files, image
 from RadReceptorLogic.imaging.phase_check import phase_problem
 from RadReceptorLogic.imaging.reading import case_folder, images
 from RadReceptorLogic.imaging.reading.case_folder import Paths, listed
+from RadReceptorLogic.imaging.reading.frame_labels import parse_numbers
 from RadReceptorLogic.imaging.reading.images import Loaded
 from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, read_masks, with_further_outlines
 from RadReceptorLogic.imaging.reading.names import is_derived, names_a_lesion
@@ -119,7 +121,11 @@ def survey_case(
     survey's case then has its series and any new ones, and the lesions of the new masks.
     """
     given = {name: paths for name, kind in SEQUENCES.items() if (paths := listed(options.pop(kind.option, None)))}
-    folder = next(iter(listed(study)), None)
+    folder, *further = listed(study) or [None]
+    if further:
+        raise InputError("Several folders were given as one study. Open each in turn, or measure them with `batch`.")
+    if corrections := options.get("series"):
+        options["series"] = {name: np.ravel(numbers).astype(int).tolist() for name, numbers in corrections.items()}
     masks = listed(options.pop("mask", None))
     selection, case = listed(files), onto or Case({})
     if folder is None and len(selection) == 1 and (is_zip(selection[0]) or is_dicomdir(selection[0])):
@@ -209,7 +215,7 @@ class _Opening:
             drawn_on = replace(case, series={"DCE": next(iter(self.unnamed.values())).series})
         lesions = self._lesions(files, drawn_on) if self.with_lesions and not self.needs_side else ()
         if not self.doubts:
-            lesions = marked_as_nodes(lesions, [self.node] if isinstance(self.node, str | int) else self.node or ())
+            lesions = marked_as_nodes(lesions, _each(self.node))
         unnamed: dict[str, sitk.Image] = {}
         for name, one in self.unnamed.items():
             frames = one.series.frames
@@ -218,7 +224,7 @@ class _Opening:
         return Survey(case, self.offered, unnamed, self.listing, tuple(self.doubts), tuple(self.notes))
 
     def _load_images(self, files: case_folder.CaseFiles) -> None:
-        times_s, b_values = (None if one is None else list(one) for one in (self.times, self.b_values))
+        times_s, b_values = _numbers(self.times), _numbers(self.b_values)
         named = files.images | self.given
         if self.series and not (self.folder or files.others):
             raise InputError("--series chooses among the series of a DICOM study. Give --study too.")
@@ -404,3 +410,18 @@ def _holds_its_lesions(case: Case) -> bool:
         for centre_mm in centres_mm
         for index, size in zip(frame.TransformPhysicalPointToIndex(centre_mm), frame.GetSize(), strict=True)
     )
+
+
+def _numbers(given: Iterable[float] | str | None) -> list[float] | None:
+    """Take times or b-values as numbers, or as the text that the command line takes."""
+    if not isinstance(given, str):
+        return None if given is None else list(map(float, given))
+    if not (numbers := parse_numbers(given)):
+        raise InputError("The times or b-values are not numbers. Give them as a list, such as [0, 90, 180].")
+    return numbers
+
+
+def _each(nodes: Nodes | None) -> Iterable[str | int]:
+    if nodes is None:
+        return ()
+    return nodes if isinstance(nodes, Iterable) and not isinstance(nodes, str) else [nodes]

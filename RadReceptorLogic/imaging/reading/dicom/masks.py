@@ -92,7 +92,7 @@ def _segments(path: Path, header: pydicom.Dataset, case: Case, role: str) -> Ite
     images = [image for image, _ in _images(case, cited)]
     seg = pydicom.dcmread(path, force=True)
     seg.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
-    pixels = seg.pixel_array.reshape(-1, header.Rows, header.Columns)[: len(frames)]
+    pixels = _stored_frames(seg, len(frames))
     is_label_map = header.SegmentationType == "LABELMAP"
     numbers = np.array([frame.get("ReferencedSegmentNumber", default=1) for frame in frames])
 
@@ -120,6 +120,14 @@ def _segments(path: Path, header: pydicom.Dataset, case: Case, role: str) -> Ite
         is_node = any(guess_kind(text) == "node" for text in (name, *coded))
         making = _making(segment.get("SegmentAlgorithmType"), segment.get("SegmentAlgorithmName"))
         yield Lesion(str(number), name, outline, "node" if is_node else "tumour", making=making, label=number)
+
+
+def _stored_frames(seg: pydicom.Dataset, count: int) -> np.ndarray:
+    """Decode the frames alone. highdicom's own stacking refuses the gaps and false spacings that real files have."""
+    import highdicom
+
+    seg.NumberOfFrames = count
+    return highdicom.Image.from_dataset(seg, copy=False).get_stored_frames().reshape(count, seg.Rows, seg.Columns)
 
 
 def _is_inverse(pixels: np.ndarray, name: str) -> bool:

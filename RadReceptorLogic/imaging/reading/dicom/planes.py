@@ -219,11 +219,13 @@ def identity_in(dataset: pydicom.Dataset) -> Identity:
     day = re.match(r"(?!0000)(\d{4})\W?(\d\d)\W?(\d\d)", str(tags.get("StudyDate", "SeriesDate")))
     spellings = str(tags.get("PatientName", default="")).split("=")
     family, _, given = next(filter(None, spellings), "").partition("^")
+    patient_id = str(tags.get("PatientID", default="")).strip()
     return Identity(
-        id=str(tags.get("PatientID", default="")).strip(),
+        id=patient_id,
         date="-".join(day.groups()) if day else "",
         name=", ".join(filter(None, [family.strip(), " ".join(given.replace("^", " ").split())])),
-        examination=str(tags.get("StudyInstanceUID", default="")),
+        # Where an anonymiser has emptied the study's UID, two patients must still be told apart.
+        examination=str(tags.get("StudyInstanceUID", default=patient_id and f"of patient {patient_id}")),
     )
 
 
