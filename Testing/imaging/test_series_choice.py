@@ -56,6 +56,8 @@ def mask_at(path, x_mm):
         [("fl3d", [frame]) for frame in (TEST_SCAN, PRE, EARLY, MID, LATE)],
         [("POST VIBRANT", [PRE]), *((f"Ph{n}/POST VIBRANT", [one]) for n, one in enumerate((EARLY, MID, LATE), 1))],
         [(f"Ph{n}/VIBRANT", [one]) for n, one in enumerate((PRE, EARLY, MID, LATE), 1)],
+        [("T1 pre", [PRE]), ("T1 post 2 min", [EARLY]), ("T1 post 4 min", [MID]), ("T1 post 8 min", [LATE])],
+        [("dyn", [PRE, EARLY, MID, LATE]), ("T1 hi-res post", [MID + 1])],
         [("dyn", [PRE, EARLY, MID]), ("delayed post", [LATE]), ("sag post", [LATE], SAGITTAL)],
         [("dyn", [PRE, EARLY, MID, LATE]), ("dyn", [PRE + 1, EARLY, MID, LATE, LATE], SECONDARY)],
         [("dyn", [PRE, EARLY, MID, LATE]), ("dyn_ND", [PRE + 1, EARLY, MID, LATE], {"minute": 0})],

@@ -199,7 +199,7 @@ def test_from_a_dicom_folder_to_a_prediction_and_back_to_dicom(viewer, data, tmp
         archive.extractall(tmp_path / "study", filter="data")
     viewer.answering(tmp_path / "study").click("openFolder")
     assert [one["sequence"] for one in viewer.logic.open.series].count("DCE") == 1
-    assert viewer.logic.images.labels("DCE") == pytest.approx([0, 407, 761], abs=2)
+    assert viewer.logic.images.labels("DCE") == pytest.approx([0, 177, 531], abs=2)
     assert viewer.logic.lesions.segmentation is None
     viewer.answering(real / "mask_ftv_largest.nii.gz").click("openFiles")
 

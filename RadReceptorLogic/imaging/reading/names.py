@@ -23,9 +23,10 @@ _TUMOUR = _words("tumou?rs?", "lesions?", "mass", "gtvp?", "cancer", "carcinoma"
 _DERIVED = _words(
     r"sub(?:tract\w*|s)?", "mips?", "sdyn", "sthrive", r"ser(?! ?\d)", "pe", "loc", "locali[sz]er", "scout", "survey",
     "calibration", "eadc", "exp", "exponential", r"fa(?! ?\d)", "colfa", "calc", "wash ?(?:in|out)", "ttp", "mpr",
-    "locator", "3 ?pl(?:ane)?", "pos ?disp", "reformat(?:s|ted)?", "synth(?:etic)?", "computed", "cdwi", "pei",
+    "locator", "3 ?pl(?:ane)?", "pos ?disp", "reformat(?:s|ted)?", "pei",
     "ktrans", "field ?map",
 )  # fmt: skip
+_COMPUTED = _words("synth?(?:etic)?", "computed", "cdwi")
 _ARITHMETIC = re.compile(r"\d\)+ ?[-+] ?\(+\d")
 _ASIDE = _words(
     "test", "trial run", "check", "dry run", "for position", "prescan", "shim", "b[01] ?map", "t1 ?map(?:ping)?", "vfa",
@@ -64,6 +65,7 @@ _PHASE_NUMBER = re.compile(
     r"(?<![a-z])(?:ph|phase|post|pass) ?(\d\d?)(?![\da-z])|(?<!\d)(\d\d?)(?:st|nd|rd|th)(?![a-z])"
 )
 _DURATION = re.compile(r"(\d+(?:[.,p]\d+)?)[ _-]?(m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])", re.IGNORECASE)
+_MEASURE = re.compile(r"\d+[.,]\d+|\d+ ?(?:mm|ml|cc|x|phases|dyn)", re.IGNORECASE)
 _SIDES: dict[Literal["left", "right"], re.Pattern[str]] = {
     "left": _words("left", "lt", "l"),
     "right": _words("right", "rt", "r"),
@@ -125,6 +127,11 @@ def is_copy(name: str) -> bool:
     return bool(_COPY.search(_plain(name)))
 
 
+def is_computed(name: str) -> bool:
+    """Tell a diffusion image whose b-value was computed, and not acquired."""
+    return bool(_COMPUTED.search(_plain(name)))
+
+
 def is_water(name: str) -> bool:
     return bool(_WATER.search(name.strip()))
 
@@ -148,7 +155,7 @@ def mentions_pre_contrast(name: str) -> bool:
 
 def phase_number(name: str) -> int | None:
     """Return the number in a series' name such as Ph2/ax dyn or 2nd pass."""
-    found = _PHASE_NUMBER.search(_plain(name))
+    found = _PHASE_NUMBER.search(_plain(_MEASURE.sub(" ", _DURATION.sub(" ", name))))
     return int(found[1] or found[2]) if found else None
 
 

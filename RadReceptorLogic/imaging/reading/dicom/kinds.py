@@ -34,7 +34,7 @@ def looks_like(one: FoundSeries) -> SequenceName | None:
     repetition_ms, echo_ms = tags.number("RepetitionTime"), tags.number("EchoTime", "EffectiveEchoTime")
     is_quick = repetition_ms is not None and 0 < repetition_ms < SHORTEST_T2_REPETITION_MS
     if one.b_values or (named == "DWI" and not is_quick) or (is_echo_planar and one.stacks[0][0].b_value == 0):
-        return "DWI"
+        return None if naming.is_computed(name) else "DWI"
     if not is_quick and (named == "T2WI" or (repetition_ms and (echo_ms or 0) >= SHORTEST_T2_ECHO_MS)):
         return "T2WI" if one.frames == 1 and not is_echo_planar else None
     if naming.is_aside(name):
