@@ -146,7 +146,7 @@ def withheld_for_phases(case: Case, models: ModelChoices, doubt: str) -> CaseRes
 def _case_result(job: _Job, problems: list[str], progress: Progress) -> CaseResult:
     case, preview = job.case, job.preview
     lesions = [
-        _lesion_result(replace(job, case=case_of(case, lesion)), lesion, part_of(progress, index, len(case.lesions)))
+        _lesion_result(job, lesion, part_of(progress, index, len(case.lesions)))
         for index, lesion in enumerate(case.lesions)
     ]
     return CaseResult(
@@ -190,7 +190,8 @@ def _outline_digest(case: Case, lesion: Lesion) -> str:
 
 
 def _lesion_result(job: _Job, lesion: Lesion, progress: Progress) -> LesionResult:
-    found: list[Finding] = findings(job.case, lesion)
+    found: list[Finding] = findings(job.case, lesion)  # One of them needs the case's other lesions.
+    job = replace(job, case=case_of(job.case, lesion))
     in_doubt = outline_objection(lesion, found)
     objections = [
         job.objection

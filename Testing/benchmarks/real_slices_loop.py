@@ -19,13 +19,15 @@ from support.breastdcedl import convert_slices
 if __name__ == "__main__":
     source, out = map(Path, sys.argv[1:])
     cases = convert_slices(source, out / "cases")
-    run_batch(out / "cases", out, protocol="breast-mri-2d")
+    run_batch(out / "cases", out, protocol="breast-mri-2d", accept_outlines=True)
     print("| Target | ComBat | Patients | AUC | Volume alone | Shown for every tenth case |\n|---|---|---|---|---|---|")
     for target, site in (("HR", None), ("HER2", None), ("TN", None), ("HR", "cohort")):
         folder = out / f"{target}-{site}"
         summary = train(out / "features.csv", folder, "patient", target, out / "cases" / "labels.csv", site=site)
         results = [
-            predict_case(read_case_folder(case), [folder / "model.json"], "kernels", stability=False)
+            predict_case(
+                read_case_folder(case), [folder / "model.json"], "kernels", stability=False, accept_outlines=True
+            )
             for case in cases[::10]
             if not site
         ]

@@ -52,7 +52,8 @@ def write_cases(folder, count, second_reader=False):
 
 
 def batch(cohort, out, protocol=PROTOCOL, **options):
-    return run_batch(cohort, out, protocol, **{"jobs": 1} | options)
+    """The bars lie beside the ball that enhances, which is a serious finding."""
+    return run_batch(cohort, out, protocol, **{"jobs": 1, "accept_outlines": True} | options)
 
 
 def rows_of(path):
@@ -84,7 +85,7 @@ def test_a_folder_of_cases_gives_a_row_a_lesion_from_the_first_post_contrast_pha
     shares = []
     result = batch(cohort, out, progress=lambda share, text: shares.append(share))
     first = rows_of(result["table"])[0]
-    assert list(first) == ["patient", "lesion", "kind", "voxels", f"DCE1.{VOLUME}", f"DCE1.{MEAN}"]
+    assert list(first) == ["patient", "lesion", "kind", "voxels", "outline_doubts", f"DCE1.{VOLUME}", f"DCE1.{MEAN}"]
     assert (first["patient"], first["kind"], first["voxels"], volumes(out)) == (
         "Müller ğ 01",
         "tumour",

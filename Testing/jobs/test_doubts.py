@@ -148,7 +148,8 @@ def test_batch_lists_doubts_and_training_says_what_it_leaves_out_and_keeps_the_c
     problems = pd.read_csv(out / "problems.csv")
     assert set(zip(problems["patient"], problems["columns"], strict=True)) == {(24, "DCE1"), (25, "outline_doubts")}
     assert summary["in_doubt"] == 1 and "in doubt: 1" in summary["text"] and "field of view: 1" in summary["text"]
-    trained = train(summary["table"], tmp_path, "patient", "ER", manifest[["patient", "ER"]], jobs=1)
+    stable = pd.DataFrame({"feature": [f"DCE1.{MEAN}"]})
+    trained = train(summary["table"], tmp_path, "patient", "ER", manifest[["patient", "ER"]], jobs=1, icc=stable)
     assert trained["patients"] == 25 and any("Left out: 1" in note for note in trained["notes"])
     assert read_sources(summary["table"]).conditions["DCE1"].time_s == (82, 102)
     assert headline(noisy_case(times_s=(0, 280, 400)), tmp_path / "model.json") == "Withheld: phase at another time"
