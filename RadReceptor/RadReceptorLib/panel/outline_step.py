@@ -6,6 +6,7 @@ from typing import Any
 
 import qt
 
+from RadReceptorLib.background.queue import Job
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.outline_tools import OutlineTools
@@ -40,7 +41,8 @@ class OutlineStep:
         self._slider.setValue(SLIDER_STEPS // 2)
         self._slider.valueChanged.connect(context.guarded(self._tune))
         self._slider.sliderPressed.connect(lambda: self._begin_drag())
-        self._drag, self._tuning = object(), None
+        self._drag = object()
+        self._tuning: Job[str] | None = None
         self._undo = context.button("undo", "Undo", partial(self._step, logic.history.undo), "Ctrl+Z")
         self._redo = context.button("redo", "Redo", partial(self._step, logic.history.redo), "Ctrl+Y")
         self._undo.setShortcut(qt.QKeySequence("Ctrl+Z"))
