@@ -58,6 +58,10 @@ def test_one_undo_serves_strokes_and_automatic_changes(desktop):
         desktop.click(button)
         assert np.array_equal(desktop.voxels(), expected)
     assert not desktop.is_shown("UndoButton")
+    shortcuts = desktop.find("segmentEditor").findChildren(qt.QShortcut)
+    keys = {one.key.toString() for one in shortcuts if one.enabled}
+    assert "Esc" in keys
+    assert not keys & {"Z", "Ctrl+Z"}  # The editor's own Undo must not compete for the key.
 
 
 def test_the_panel_and_the_editor_select_the_same_lesion(desktop):

@@ -4,10 +4,25 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.geometry import place
+from RadReceptorLogic.imaging.case import Case, Series
+from RadReceptorLogic.imaging.geometry import bounding_box, cropped_outline, place
 from RadReceptorLogic.imaging.outlining import editing
+from RadReceptorLogic.jobs.checking import add_part
 from support.ball import as_image
-from support.foci import AT_FOCUS, AT_LOBE, AT_MASS, AT_NOTHING, DUMBBELL, FOCUS, LOBE, MASS, SHAPE, foci_case, outline
+from support.foci import (
+    AT_FOCUS,
+    AT_LOBE,
+    AT_MASS,
+    AT_NOTHING,
+    DUMBBELL,
+    FOCUS,
+    LOBE,
+    MASS,
+    SHAPE,
+    dice,
+    foci_case,
+    outline,
+)
 
 GRID = outline(MASS)
 
@@ -143,3 +158,27 @@ def test_a_leak_comes_off_a_real_lesion_and_smoothing_keeps_its_volume(data, mas
     smooth = voxels(editing.smoothed(rest), image)
     assert smooth.sum() == pytest.approx(voxels(rest, image).sum(), rel=0.01)
     assert smooth[lesion].mean() > 0.75
+
+
+@pytest.mark.parametrize(
+    ("folder", "mask"),
+    [
+        ("duke-153", "mask_threshold_derived.nii.gz"),
+        ("tcga-ao-a03m", "mask_derived.seg.nrrd"),
+        ("ucsf-br-06", "mask_ftv_largest.nii.gz"),
+    ],
+)
+def test_two_clicks_at_most_add_the_missing_third_of_a_real_lesion(data, folder, mask):
+    frames = tuple(map(sitk.ReadImage, sorted((data / "images" / folder).glob("dce*.nii.gz"))))
+    lesion = voxels(sitk.ReadImage(data / "images" / folder / mask), frames[0])
+    missing = lesion.copy()
+    missing[:, : int(np.percentile(np.nonzero(lesion)[1], 67))] = False
+    box, drawn = bounding_box(missing), lesion & ~missing
+    for _ in range(2):
+        if drawn[missing].mean() < 0.7:
+            depth = ndimage.distance_transform_edt(np.pad((missing & ~drawn)[box], 1))
+            click = np.add(np.unravel_index(depth.argmax(), depth.shape), [axis.start - 1 for axis in box])
+            point = frames[0].TransformIndexToPhysicalPoint(click[::-1].tolist())
+            extended = add_part(Case({"DCE": Series(frames)}), "DCE", cropped_outline(drawn, frames[0]), point, [])
+            drawn = voxels(extended, frames[0])
+    assert dice(drawn & ~(lesion & ~missing), missing) > 0.7

@@ -68,6 +68,9 @@ def test_a_click_on_another_focus_makes_a_lesion_that_takes_no_voxel_of_the_firs
     new = logic.lesions.ids()[1]
     assert dice(viewer.voxels(new), truth) > 0.8
     assert not viewer.find("pickPoint").isChecked()
+    bright = viewer.pixels_of("#fff259")
+    viewer.step("Images")
+    assert 0 < 1.5 * bright < viewer.pixels_of("#fff259")  # Only the lesion at hand was bright.
     logic.outlining.tune(1.0).result()
     assert not viewer.voxels(new)[MASS].any()
     assert np.array_equal(viewer.voxels("mass"), MASS)

@@ -72,9 +72,9 @@ class OutlineStep:
             row(tools["pickPoint"], tools["pickBox"]),
             row(label("Tighter", MUTED, wrap=False), self._slider, label("Wider", MUTED, wrap=False)),
             self._lesion,
-            self._review.widget,
             row(tools["addPart"], tools["removePart"], tools["split"], tools["merge"]),
             row(*self._whole, self._undo, self._redo),
+            self._review.widget,
             context.editor.widget,
             section(
                 "Lesion",
@@ -102,6 +102,7 @@ class OutlineStep:
         widgets.show_in(self._name, lesion.name if lesion else "")
         self._undo.setEnabled(logic.history.can_undo)
         self._redo.setEnabled(logic.history.can_redo)
+        segments.emphasise(logic.lesions.segmentation, lesion_id)
         self._refresh_slider()
         self._tools.refresh()
         self._review.refresh()
@@ -129,6 +130,7 @@ class OutlineStep:
 
     def leave(self) -> None:
         self._context.picker.cancel()
+        segments.emphasise(self._logic.lesions.segmentation, None)
         self._context.editor.edit(None, None, None)
 
     def pick_lesion(self) -> None:

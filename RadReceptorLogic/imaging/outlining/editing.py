@@ -91,6 +91,10 @@ class _Canvas:
             near[box] = ndimage.distance_transform_edt(~inside[box], self.spacing_mm) <= distance_mm
         return near
 
+    def with_rind(self, inside: np.ndarray) -> np.ndarray:
+        """Add a thin layer to some voxels. Across thick slices it is one slice deep."""
+        return self.within(inside, RIND_MM) | ndimage.binary_dilation(inside)
+
     def cut_ratio(self, one: np.ndarray, other: np.ndarray) -> float:
         """Relate the area in which two parts touch to the smaller one's size. It is 0 if they do not."""
         voxel_mm3, sides = self.spacing_mm.prod(), one.astype(np.int8) - other
@@ -197,16 +201,16 @@ def free_part(outline: sitk.Image, taken: Sequence[sitk.Image], point: Point | N
     if not (inside & theirs).any():
         return outline
     free = inside & ~theirs
-    apart = free & ~canvas.within(theirs, max(RIND_MM, canvas.spacing_mm.max()))
+    apart = free & ~canvas.with_rind(theirs)
     if not apart.any():
         return None
     if point is None:
         part = _largest(apart)
     elif (click := canvas.nearest(apart, point)) is not None:
-        part = _part_with(apart, click)
+        part = _part_with(apart, click, CORNERS)
     else:
         return None
-    return canvas.outline(free & canvas.within(part, max(RIND_MM, canvas.spacing_mm.max())))
+    return canvas.outline(free & canvas.with_rind(part))
 
 
 def is_set_off(part: sitk.Image, others: Sequence[sitk.Image]) -> bool:

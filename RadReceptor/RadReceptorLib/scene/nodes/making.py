@@ -15,9 +15,11 @@ import SimpleITK as sitk
 from RadReceptorLib.scene.nodes import segments, volumes
 from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLogic.imaging.case import Making
-from RadReceptorLogic.imaging.geometry import index_to_lps, place, shared_voxels
+from RadReceptorLogic.imaging.geometry import index_to_lps, shared_voxels
 from RadReceptorLogic.imaging.reading.masks import making_in, making_text
 from RadReceptorLogic.worker.wire import image_from
+
+_making_in = lru_cache(maxsize=256)(making_in)
 
 
 def read_making(node: Node, segment_id: str, outline: sitk.Image) -> Making:
@@ -26,10 +28,12 @@ def read_making(node: Node, segment_id: str, outline: sitk.Image) -> Making:
     if original is None:
         return stated
     earlier_share, voxels, matrix = original
-    made = image_from(voxels, _to_world(node) @ matrix)
-    placed = place(outline, made)
-    count = placed.inside.sum() / (1 - placed.outside_share) if placed.outside_share < 1 else 0
-    dice = 2 * shared_voxels(made, outline) / (voxels.sum() + count)
+    matrix = _to_world(node) @ matrix
+    if np.array_equal(voxels, sitk.GetArrayViewFromImage(outline)) and np.allclose(matrix, index_to_lps(outline)):
+        return replace(stated, edited_share=earlier_share)
+    made = image_from(voxels, matrix)
+    shared_ml = shared_voxels(made, outline) * np.prod(made.GetSpacing()) / 1000
+    dice = min(2 * shared_ml / (segments.volume_ml(made) + segments.volume_ml(outline)), 1.0)
     return replace(stated, edited_share=round(min(earlier_share + 1 - float(dice), 1.0), 4))
 
 
@@ -63,7 +67,7 @@ def write_record(node: Node, segment_id: str, record: list[str]) -> None:
 
 
 def _stated(node: Node, segment_id: str) -> Making:
-    return making_in(segments.read_tag(node, segment_id, "Making"))
+    return _making_in(segments.read_tag(node, segment_id, "Making"))
 
 
 def _to_world(node: Node) -> np.ndarray:

@@ -18,6 +18,7 @@ from RadReceptorLogic.worker.wire import image_from
 LABELMAP = "Binary labelmap"
 GRID = "Reference image geometry"
 OUTLINE_COLOUR = (1.0, 0.95, 0.35)
+DIMMED = 0.46875
 
 
 def segment_ids(node: Node | None) -> list[str]:
@@ -166,6 +167,15 @@ def _move_to_lattice(image: Any, grid: Any) -> bool:
     image.SetExtent(*(np.array(image.GetExtent()) + np.repeat(shift, 2)).astype(int).tolist())
     image.SetImageToWorldMatrix(wanted)
     return True
+
+
+def emphasise(node: Node | None, segment_id: str | None) -> None:
+    """Dim the outlines of all segments but one, or with None of none. Opacities that the user set stay."""
+    display = node and node.GetDisplayNode()
+    for one in segment_ids(node) if display else ():
+        former, wanted = (DIMMED, 1.0) if segment_id in (one, None) else (1.0, DIMMED)
+        if display.GetSegmentOpacity2DOutline(one) == former:
+            display.SetSegmentOpacity2DOutline(one, wanted)
 
 
 def add_display_segment(node: Node, name: str, outline: sitk.Image, colour: tuple[float, float, float]) -> None:
