@@ -55,6 +55,10 @@ def check_that_the_first_stays_off_the_second(desktop, before):
     assert (drawn(), desktop.is_shown("foreign")) == ([], True)
     assert is_refused(logic.images.require_shown)
     desktop.step("Outline")
+    assert desktop.find("segmentEditor").segmentationNode() is None
+    desktop.click("pickPoint")
+    desktop.drag(desktop.pixel_of(LESION_RAS))
+    assert "not of this case" in desktop.text("message")
     desktop.click("showCase")
     assert drawn() == before
     assert logic.lesions.ids() == lesions
@@ -146,6 +150,10 @@ def test_an_opened_case_has_its_own_branch_in_data_where_its_overlay_can_be_hidd
     eye(overlay, 1)
     desktop.settle()
     assert {"RadReceptor prediction", "RadReceptor legend"} <= set(drawn())
+    study = tree.GetItemParent(overlay)
+    slicer.qSlicerSubjectHierarchyPluginHandler.instance().pluginByName("Folder").setDisplayVisibility(study, 0)
+    desktop.settle()
+    assert drawn() == ["Lesions"]  # Slicer itself keeps this one out of the views.
 
     slicer.util.selectModule("RadReceptor")
     logic.case.close()

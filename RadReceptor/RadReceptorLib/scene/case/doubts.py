@@ -98,7 +98,7 @@ class Doubts:
     def _dce(self) -> Series | None:
         """Return the phases, if there are any. What makes them unreadable is reported by whatever measures them."""
         try:
-            return self._images.series().get("DCE")
+            return self._images.dce()
         except InputError:
             return None
 

@@ -26,7 +26,7 @@ from RadReceptorLogic.imaging.reading.frame_labels import multivolume_labels
 from RadReceptorLogic.imaging.reading.names import guess_sequence, named_b_value, phase_order
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 from RadReceptorLogic.imaging.series import make_series
-from RadReceptorLogic.worker.wire import Volume
+from RadReceptorLogic.worker.wire import Volume, volume_of
 
 Numbers = Sequence[float] | None
 FACTS = ("Patient", "Site", "CaseID")
@@ -53,6 +53,14 @@ class _Chosen:
     """The user has turned to the case of these nodes, of which none may be assigned yet."""
 
     nodes: list[Node] = field(default_factory=list)
+
+
+@dataclass
+class _Merged:
+    """The DWI with one image for each b-value, and what it was made from."""
+
+    series: Series | None = None
+    version: object = None
 
 
 class Images:
@@ -169,10 +177,17 @@ class Images:
             raise InputError(MIXED)
         return {sequence: self._series(sequence, self.labels(sequence)) for sequence in self.sequences()}
 
+    def dce(self) -> Series | None:
+        """Return the DCE alone, if there is one."""
+        return self._series("DCE", self.labels("DCE")) if self.assigned("DCE") else None
+
     def _series(self, sequence: SequenceName, labels: Numbers) -> Series:
         nodes = self.assigned(sequence)
         images = [frame for node in nodes for frame in volumes.frames(node)]
-        series = make_series(cast(Any, images), sequence, times_s=labels, b_values=labels)
+        if sequence == "DWI" and labels and len(set(labels)) < len(labels) == len(images):
+            series = self._merged_directions(images, labels)
+        else:
+            series = make_series(cast(Any, images), sequence, times_s=labels, b_values=labels)
         uids = tuple(uid for node in nodes for uid in read_attribute(node, "SeriesUID", "").split())
         return replace(
             series,
@@ -180,6 +195,14 @@ class Images:
             frame_of_reference=read_attribute(nodes[0], "FrameOfReference", "") if nodes else "",
             times_note=self.times_note if sequence == "DCE" else "",
         )
+
+    def _merged_directions(self, images: list[Volume], b_values: Sequence[float]) -> Series:
+        """Merge the directions of each b-value as opening a file does, once for each change of them."""
+        merged, version = self._state.of_case(_Merged), ([image.key for image in images], list(b_values))
+        if merged.series is None or merged.version != version:
+            series = make_series([image.image() for image in images], "DWI", b_values=b_values)
+            merged.series, merged.version = replace(series, frames=tuple(map(volume_of, series.frames))), version
+        return merged.series
 
     def labels(self, sequence: SequenceName) -> list[float] | None:
         """Return the DCE phases' times in seconds, or the DWI b-values, if all are known."""

@@ -198,6 +198,7 @@ def _label(sequence: SequenceName, series: Series, nodes: list[Node], overwrite:
     first = 0
     for node in nodes:
         own = slice(first, first := first + frames.count(node))
+        write_attribute(node, "Misloaded", None)
         is_entered = not overwrite and read_attribute(node, f"{sequence}Labels")
         for name, value in frame_attributes(sequence, series, own).items():
             if not (is_entered and name in (f"{sequence}Labels", "TimesNote")):

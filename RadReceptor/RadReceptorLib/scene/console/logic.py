@@ -206,7 +206,7 @@ class Logic:
             drawn.tabled = recorded
             self.feature_table.show(recorded)
         is_free = self.settings.overlay and self.maps.shown is None and not self.checks.shows_disagreement
-        if result is None or not is_free or not self.images.is_shown:
+        if result is None or not is_free or not self.images.is_shown or hierarchy.is_hidden(self.images.nodes()[0]):
             self._hide_overlay()
         elif (wanted := (result, model, self.snapshots.digest(), views.slice_nodes())) != drawn.overlaid:
             shown = [

@@ -33,6 +33,12 @@ def file_in(node: Node, parent: int) -> None:
         tree.SetItemParent(item, parent)
 
 
+def is_hidden(case_node: Node | None) -> bool:
+    """Tell whether the eye of an image's study or patient is closed in Data."""
+    shown = case_node and shown_node(case_node)
+    return bool(shown) and not slicer.vtkMRMLFolderDisplayNode.GetHierarchyVisibility(shown)
+
+
 def study_item(identity: Identity) -> int:
     """Find or make the items of an opened case. They carry DICOM's UIDs, so that Slicer's own loading joins them."""
     tree = _tree()

@@ -127,6 +127,11 @@ def new_segmentation(name: str, reference: Node, grid_of: sitk.Image | None = No
 
 def write_outline(node: Node, segment_id: str, outline: sitk.Image) -> None:
     """Replace one segment's voxels. It gets a layer of its own, so that no overlapping segment loses any."""
+    if node.GetSegmentation().GetSourceRepresentationName() != LABELMAP:
+        raise InputError(
+            "This segmentation holds surfaces or contours, which RadReceptor measures but does not change. "
+            "Make its binary labelmap the source in the Segmentations module, or choose None under Images."
+        )
     image, grid = _local(node, outline), _grid(node)
     if grid is not None and not _move_to_lattice(image, grid):
         resampled = slicer.vtkOrientedImageData()

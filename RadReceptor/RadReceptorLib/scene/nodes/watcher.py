@@ -21,7 +21,15 @@ CONTENT_EVENTS = {
         MOVED,
     ),
 }
-LISTED_CLASSES = ("vtkMRMLVolumeNode", "vtkMRMLSegmentationNode", "vtkMRMLSequenceNode", "vtkMRMLSliceNode")
+SWITCH_CLASSES = ("vtkMRMLSliceCompositeNode", "vtkMRMLFolderDisplayNode")
+"""These say which volume a view shows, and whether a study is hidden in Data."""
+LISTED_CLASSES = (
+    "vtkMRMLVolumeNode",
+    "vtkMRMLSegmentationNode",
+    "vtkMRMLSequenceNode",
+    "vtkMRMLSliceNode",
+    *SWITCH_CLASSES,
+)
 
 
 class Watcher:
@@ -50,13 +58,15 @@ class Watcher:
 
     def _listed(self, node: Node) -> None:
         if any(map(node.IsA, LISTED_CLASSES)) and not node.GetAttribute(DERIVED):
-            (self.edited if node in self._watched else self.changed).emit()
+            is_content = node in self._watched and not any(map(node.IsA, SWITCH_CLASSES))
+            (self.edited if is_content else self.changed).emit()
 
     def watch(self, nodes: list[Node]) -> None:
         """Observe these nodes and what the slice views show, or with no nodes nothing."""
         if nodes:
             displays = [node.GetDisplayNode() for node in nodes if node.IsA("vtkMRMLMultiVolumeNode")]
-            nodes = [*nodes, *filter(None, displays), *slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")]
+            switches = [node for name in SWITCH_CLASSES for node in slicer.util.getNodesByClass(name)]
+            nodes = [*nodes, *filter(None, displays), *switches]
         for node in set(self._watched) - set(nodes):
             for observer in self._watched.pop(node):
                 node.RemoveObserver(observer)
