@@ -17,6 +17,7 @@ from RadReceptorLogic.worker.wire import image_from
 
 LABELMAP = "Binary labelmap"
 GRID = "Reference image geometry"
+SURFACE_SPACING_MM = 0.4
 OUTLINE_COLOUR = (1.0, 0.95, 0.35)
 DIMMED = 0.46875
 
@@ -73,6 +74,11 @@ def _labelmap(node: Node, segment_id: str) -> tuple[Any, int]:
     if not segmentation.ContainsRepresentation(LABELMAP):  # surfaces or contours: convert a copy
         original, segmentation = segmentation, slicer.vtkSegmentation()
         segmentation.DeepCopy(original)
+        if _grid(node) is None:  # Slicer would choose 250 voxels a side, however small the lesion.
+            grid = slicer.vtkOrientedImageData()
+            grid.SetSpacing([SURFACE_SPACING_MM] * 3)
+            grid.SetDimensions(1, 1, 1)
+            segmentation.SetConversionParameter(GRID, slicer.vtkSegmentationConverter.SerializeImageGeometry(grid))
         segmentation.CreateRepresentation(LABELMAP)
     found = segmentation.GetSegment(segment_id)
     return found.GetRepresentation(LABELMAP), found.GetLabelValue()
