@@ -28,7 +28,6 @@ def content(node):
         names,
         source,
         [(one, one.GetMTime()) for one in data],
-        segmentation.SerializeAllConversionParameters(),
         parent,
     )
 
@@ -65,7 +64,9 @@ def test_segments_that_share_a_labelmap_on_another_grid_stay_there(desktop):
     slicer.modules.segmentations.logic().ImportLabelmapToSegmentationNode(labelmap, node)
     slicer.mrmlScene.RemoveNode(labelmap)
     assert node.GetSegmentation().GetNumberOfLayers() == 1
+    parameters = node.GetSegmentation().SerializeAllConversionParameters()
     assert np.allclose(volumes_after_every_step(desktop, node), [8 * 12 * 8, 8 * 12 * 6])
+    assert node.GetSegmentation().SerializeAllConversionParameters() == parameters
 
 
 def test_a_multivolume_is_clicked_in_and_edited_on_its_first_phase_after_contrast(desktop, tmp_path):

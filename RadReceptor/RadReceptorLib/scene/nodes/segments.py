@@ -131,9 +131,14 @@ def new_segmentation(name: str, reference: Node, grid_of: sitk.Image | None = No
     return node
 
 
+def is_editable(node: Node) -> bool:
+    """Tell whether a segmentation can be drawn in without converting it from surfaces or contours."""
+    return node.GetSegmentation().GetSourceRepresentationName() == LABELMAP
+
+
 def write_outline(node: Node, segment_id: str, outline: sitk.Image) -> None:
     """Replace one segment's voxels. It gets a layer of its own, so that no overlapping segment loses any."""
-    if node.GetSegmentation().GetSourceRepresentationName() != LABELMAP:
+    if not is_editable(node):
         raise InputError(
             "This segmentation holds surfaces or contours, which RadReceptor measures but does not change. "
             "Make its binary labelmap the source in the Segmentations module, or choose None under Images."
