@@ -59,6 +59,7 @@ def check_that_the_first_stays_off_the_second(desktop, before):
     desktop.click("pickPoint")
     desktop.drag(desktop.pixel_of(LESION_RAS))
     assert "not of this case" in desktop.text("message")
+    desktop.step("Predict")
     desktop.click("showCase")
     assert drawn() == before
     assert logic.lesions.ids() == lesions
@@ -139,6 +140,7 @@ def test_an_opened_case_has_its_own_branch_in_data_where_its_overlay_can_be_hidd
     ]
     assert list(map(tree.GetItemName, roots)) == ["my atlas", "A"]
     logic.maps.hide()
+    desktop.settle()
 
     slicer.util.selectModule("Data")
     eye = slicer.qSlicerSubjectHierarchyPluginHandler.instance().pluginByName("Segmentations").setDisplayVisibility

@@ -58,8 +58,8 @@ class Watcher:
 
     def _listed(self, node: Node) -> None:
         if any(map(node.IsA, LISTED_CLASSES)) and not node.GetAttribute(DERIVED):
-            is_content = node in self._watched and not any(map(node.IsA, SWITCH_CLASSES))
-            (self.edited if is_content else self.changed).emit()
+            # Whatever followed at once would run in the middle of Data's removal of a whole branch.
+            self.changed.emit()
 
     def watch(self, nodes: list[Node]) -> None:
         """Observe these nodes and what the slice views show, or with no nodes nothing."""
