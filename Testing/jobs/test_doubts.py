@@ -152,7 +152,7 @@ def test_batch_lists_doubts_and_training_says_what_it_leaves_out_and_keeps_the_c
     trained = train(summary["table"], tmp_path, "patient", "ER", manifest[["patient", "ER"]], jobs=1, icc=stable)
     assert trained["patients"] == 25 and any("Left out: 1" in note for note in trained["notes"])
     assert read_sources(summary["table"]).conditions["DCE1"].time_s == (82, 102)
-    assert headline(noisy_case(times_s=(0, 280, 400)), tmp_path / "model.json") == "Withheld: phase at another time"
+    assert load_model(tmp_path / "model.json").conditions == read_sources(summary["table"]).conditions
 
 
 def test_accepted_rows_are_validated_on_with_a_note_and_widen_the_models_conditions(cohort, tmp_path):
