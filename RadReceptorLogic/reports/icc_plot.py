@@ -14,7 +14,7 @@ MOST_WHISKERS = 60
 
 
 def icc_plot(rows: Sequence[IccRow], picture_format: str = "png") -> bytes:
-    """Draw the defined ICCs in falling order with their intervals, as "png" (700 x 400 pixels) or "svg"."""
+    """Draw the defined ICCs in falling order with their intervals, as "png" (700 pixels wide) or "svg"."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
@@ -27,7 +27,8 @@ def icc_plot(rows: Sequence[IccRow], picture_format: str = "png") -> bytes:
 
     failing = "not judged or fail" if any(row["note"] == NOT_JUDGED for row in rows) else "fail"
 
-    figure = Figure(figsize=(3.5, 2), dpi=200, layout="constrained")
+    lines = textwrap.wrap(_basis(rows), 80)
+    figure = Figure(figsize=(3.5, 2 + 0.13 * len(lines)), dpi=200, layout="constrained")
     axes = figure.subplots()
     for shown, colour, word in ((passes, PASS_COLOUR, "pass"), (~passes, FAIL_COLOUR, failing)):
         axes.vlines(rank[shown], low[shown], high[shown], colour, alpha=0.5 if few else 0.15, linewidth=0.8)
@@ -42,8 +43,8 @@ def icc_plot(rows: Sequence[IccRow], picture_format: str = "png") -> bytes:
     axes.set_xlabel("Features, by falling ICC", fontsize=8, labelpad=1)
     axes.set_ylabel(f"{rows[0]['form']}, 95% interval", fontsize=8)
     axes.set_title(f"Cut-off {cutoff:.2f}; values below 0 are drawn at 0", fontsize=8, loc="left")
-    if basis := _basis(rows):
-        figure.supxlabel(textwrap.fill(basis, 80), fontsize=5.5, x=0.01, ha="left")
+    if lines:
+        figure.supxlabel("\n".join(lines), fontsize=5.5, x=0.01, ha="left")
     axes.legend(loc="lower left", fontsize=7, markerscale=1 if few else 3, handletextpad=0, edgecolor="none")
     axes.tick_params(labelsize=7.5)
     axes.spines[["top", "right"]].set_visible(False)

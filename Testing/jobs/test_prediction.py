@@ -78,7 +78,9 @@ def test_models_with_other_settings_for_one_feature_each_get_their_own_value():
 
 def test_a_tumour_model_never_meets_a_node_nor_a_node_model_a_tumour():
     case = replace(CASE, lesions=(*CASE.lesions, Lesion("2", "Node", MASK, "node")))
-    result = predict_case(case, [toy_model(), toy_model(population=Population(lesion_kind="node"))], stability=False)
+    result = predict_case(
+        case, [toy_model(), toy_model(population=Population(lesion_kind="node"))], stability=False, accept_outlines=True
+    )
     assert [
         [one["short"] for one in lesion["predictions"] if one["score"] is None] for lesion in result["lesions"]
     ] == [
