@@ -88,10 +88,16 @@ class Overlay:
             self.toggled.emit(self._is_shown)
 
     def _cover(self, outlines: Node | None) -> None:
-        for node, is_visible in ((self._covered, True), (outlines, False)):
-            if node is not None and node.IsA("vtkMRMLSegmentationNode") and node.GetDisplayNode():
-                node.GetDisplayNode().SetVisibility3D(is_visible)
-        self._covered = outlines
+        """Take these outlines' surfaces out of the 3D views, if any are there, and bring back those taken before."""
+        if self._covered is not None:
+            self._covered.SetVisibility3D(True)
+            self._covered = None
+        if outlines is not None and outlines.IsA("vtkMRMLSegmentationNode"):
+            display = outlines.GetDisplayNode()
+            has_surface = outlines.GetSegmentation().ContainsRepresentation("Closed surface")
+            if has_surface and display is not None and display.GetVisibility3D():
+                display.SetVisibility3D(False)
+                self._covered = display
 
     def follow(self, view: Node) -> None:
         """Put each label above the lesion's section in a slice view. Slicer shows one only on its point's slice."""
