@@ -72,7 +72,7 @@ class RadReceptorWidget(ScriptedLoadableModuleWidget):
 
     def setup(self) -> None:
         from RadReceptorLib.desktop.interpreter import slicer_interpreter
-        from RadReceptorLib.desktop.room import Room
+        from RadReceptorLib.desktop.room import Room, fit_into_module_panel
         from RadReceptorLib.desktop.saving import Saving
         from RadReceptorLib.desktop.segment_editor import SegmentEditor
         from RadReceptorLib.panel.panel import Panel
@@ -83,7 +83,7 @@ class RadReceptorWidget(ScriptedLoadableModuleWidget):
         self._saving, self._room = Saving(self.logic), Room()
         self.panel = Panel(self.logic, SegmentEditor(), self._saving.ask)
         self.panel.set_active(False)
-        self.panel.widget.layout().setContentsMargins(4, 0, 0, 0)
+        fit_into_module_panel(self.panel.widget)
         self.layout.addWidget(self.panel.widget)
         if self.parent.isEntered:  # Reload does not call `enter`.
             self.enter()

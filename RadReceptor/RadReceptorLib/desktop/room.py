@@ -3,7 +3,14 @@
 import qt
 import slicer
 
-LOW_WINDOW = 900
+LOW_WINDOW, NARROWEST_PANEL = 900, 410
+
+
+def fit_into_module_panel(widget: qt.QWidget) -> None:
+    """Ask for no more width than is needed. Slicer would widen its panel to the preferred one, at the views' cost."""
+    widget.layout().setContentsMargins(4, 0, 0, 0)
+    widget.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Expanding)
+    widget.setMinimumWidth(NARROWEST_PANEL)
 
 
 class Room:
