@@ -50,7 +50,7 @@ def test_a_manifest_may_give_pseudonyms_but_not_each_others_ids(outlined, tmp_pa
     with pytest.raises(InputError, match=r"No case could be measured.*swapped"):
         run_batch(tmp_path / "cases.csv", tmp_path / "out", "shape", jobs=1)
     (tmp_path / "cases.csv").write_text("patient,folder,mask\nP1,P1,mask.nrrd\nS2,P2,mask.nrrd\n")
-    assert run_batch(tmp_path / "cases.csv", tmp_path / "out", models="size-er", jobs=1)["cases"] == 2
+    assert run_batch(tmp_path / "cases.csv", tmp_path / "out", "shape", models="size-er", jobs=1)["cases"] == 2
 
 
 def test_patients_are_told_apart_without_a_study_uid(tmp_path):
