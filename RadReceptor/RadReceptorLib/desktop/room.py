@@ -3,7 +3,7 @@
 import qt
 import slicer
 
-LOW_WINDOW, NARROWEST_PANEL = 900, 410
+LOW_WINDOW, NARROWEST_PANEL = 900, 385
 
 
 def fit_into_module_panel(widget: qt.QWidget) -> None:
