@@ -163,7 +163,7 @@ def test_a_sequences_phases_are_used_whichever_frame_is_on_screen(viewer):
     viewer.settle()
     assert viewer.logic.result == result
     curve = viewer.logic.maps.curve("s0").result()
-    assert curve["times_s"] == [0, 90, 180]
+    assert curve["times_s"] == [0, 45, 135], "the centres of phases that start at the trigger times"
     assert curve["enhancement_percent"] == pytest.approx([0, 100, 200])
 
 

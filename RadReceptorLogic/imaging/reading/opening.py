@@ -121,8 +121,8 @@ def survey_case(
     survey's case then has its series and any new ones, and the lesions of the new masks.
     """
     given = {name: paths for name, kind in SEQUENCES.items() if (paths := listed(options.pop(kind.option, None)))}
-    folder, *further = listed(study) or [None]
-    if further:
+    folder = next(iter(listed(study)), None)
+    if len(listed(study)) > 1:
         raise InputError("Several folders were given as one study. Open each in turn, or measure them with `batch`.")
     if corrections := options.get("series"):
         options["series"] = {name: np.ravel(numbers).astype(int).tolist() for name, numbers in corrections.items()}
