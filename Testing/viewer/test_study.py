@@ -33,6 +33,11 @@ def test_readings_gathered_case_by_case_give_a_sortable_icc_table(viewer, tmp_pa
     assert "Cases in the study: 4" in viewer.text("message")
 
     viewer.click("icc")
+    assert "Dice between readings" in viewer.text("iccText")
+    listed = viewer.find("iccReadings")
+    assert listed.rowCount() == 4
+    assert "loaded, unedited" in listed.item(0, 0).text()
+    assert 0 < listed.item(0, 2).data(0) <= 1
     table = viewer.find("iccTable")
     iccs = {table.item(row, 0).text(): table.item(row, 1).data(0) for row in range(table.rowCount())}
     expected = pingouin.intraclass_corr(DataFrame(volumes, columns=["case", "reader", "mm3"]), "case", "reader", "mm3")
