@@ -204,3 +204,14 @@ def test_files_that_version_1_opened_one_by_one_are_one_case_which_goes_when_the
     assert (viewer.logic.images.sequences(), lesion.biopsy) == (["DCE", "T2WI"], {"ER": False})
     viewer.open(Case({"DWI": Series((ball()[0],))}))
     assert (names_of("vtkMRMLScalarVolumeNode"), names_of("vtkMRMLSegmentationNode")) == (["DWI 1"], [])
+
+
+def test_entries_made_on_the_users_own_images_never_pass_to_an_opened_case(viewer):
+    load("t2")
+    viewer.settle()
+    lesion = viewer.logic.outlining.outline([-16, -16, 16]).result()
+    viewer.logic.entries.set_biopsy(lesion, ER=False)
+    outlines = viewer.logic.lesions.segmentation
+    viewer.open(patient(100))
+    with pytest.raises(InputError, match="entered on other images"):
+        viewer.logic.lesions.choose(outlines)

@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import SimpleITK as sitk
 import slicer
 
 from RadReceptorLogic.errors import InputError
@@ -180,3 +181,25 @@ def test_work_is_not_offered_on_another_patient_with_the_same_study_uid(viewer):
         viewer.pause(100)
         assert viewer.logic.drafts.offered is None
         viewer.logic.entries.set_biopsy("1", ER=True)
+
+
+def test_restoring_opens_the_very_files_that_were_open(viewer, tmp_path):
+    image, mask = ball()
+    (tmp_path / "elsewhere").mkdir()
+    files = {
+        "anna_dce.nrrd": image,
+        "anna_mask.nrrd": mask,
+        "berta_dce.nrrd": image + 1,
+        "elsewhere/t2.nrrd": image + 2,
+    }
+    for name, content in files.items():
+        sitk.WriteImage(content, tmp_path / name)
+    logic = viewer.logic
+    logic.open.files([tmp_path / "anna_dce.nrrd", tmp_path / "anna_mask.nrrd"]).result()
+    logic.open.files([tmp_path / "elsewhere" / "t2.nrrd"], add=True).result()
+    logic.entries.set_biopsy("1", ER=True)
+    digest = logic.snapshots.digest()
+    crash(viewer)
+    viewer.wait_until(lambda: viewer.is_shown("unsavedWork"))
+    viewer.click("restoreWork")
+    assert (logic.snapshots.digest(), len(logic.lesions.candidates())) == (digest, 1)

@@ -68,6 +68,7 @@ class CurrentCase:
                 self._state.set_nodes("Segmentation", [node])
         if key := self._images.origin.key:
             self._state.store("opened", key)
+            self._state.store("opened_by", None)
 
     def _leave(self) -> None:
         """Leave the case, and note on its nodes what the user had made of them."""
@@ -88,5 +89,5 @@ class CurrentCase:
             for node in reversed(self._state.opened(key)):
                 volumes.remove_node(node)
         hierarchy.remove_empty_items()
-        for name in ("opened", "result", "comparison"):
+        for name in ("opened", "opened_by", "result", "comparison"):
             self._state.store(name, None)

@@ -54,13 +54,21 @@ class Work(TypedDict):
     labels: dict[SequenceName, list[float]]
 
 
+class OpeningStep(TypedDict, total=False):
+    """One thing that the user did to bring a case's images into the scene. It has one of these keys."""
+
+    folder: str
+    files: list[str]
+    added: list[str]
+    series: dict[SequenceName, list[int]]
+
+
 class DraftContent(TypedDict):
     """The content of draft.json, beside its format and version."""
 
     key: str
     case_id: str
-    source: str
-    """The images were opened from this folder."""
+    opened_by: list[OpeningStep]
     closed: bool
     """This stays False if the application ends without closing the case."""
     chosen: int | None

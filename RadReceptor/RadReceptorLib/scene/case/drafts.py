@@ -61,10 +61,10 @@ class Drafts:
         """Tell whether any outline or entry differs from what was opened or last saved."""
         return self._is_unsaved(self._work({}))
 
-    def mark_saved(self) -> None:
+    def mark_saved(self, as_opened: bool = False) -> None:
         """Take the work as it stands for saved, or for discarded, and remove its draft."""
         case, work = self._case, self._work({})
-        if case.saved is None:
+        if case.saved is None or (as_opened and case.saved == case.opened):
             case.opened = work
         case.saved, case.steps = work, None
         self._remove_own()
@@ -218,7 +218,7 @@ class Drafts:
         content = DraftContent(
             key=key,
             case_id=identity.id,
-            source=identity.folder,
+            opened_by=(self._state.value("opened_by") or []) if self._images.origin.key else [],
             closed=closed,
             chosen=nodes.index(chosen) if chosen in nodes else None,
             blinded=self._readings.blinded,

@@ -95,6 +95,13 @@ class Lesions:
         if not images or not node.IsA("vtkMRMLSegmentationNode"):
             return
         if not is_bound(node) or not belongs_with(node, self._images.nodes()):
+            folder = origin_of(node).identity.folder
+            has_entries = any(read_attribute(node, name) for name in ("Biopsy", "Clinical"))
+            if has_entries and not (folder and folder == self._images.origin.identity.folder):
+                raise InputError(
+                    "That segmentation holds biopsy results or answers that were entered on other images. "
+                    "Go back to those images, or load its file again."
+                )
             for image in images:  # A saved scene does not remember the folder that the user loaded them from.
                 mark(image, origin_of(image))
             bind(node, self._images.origin, images)

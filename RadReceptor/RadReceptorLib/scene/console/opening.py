@@ -7,7 +7,7 @@ from pathlib import Path
 from RadReceptorLib.background.queue import Job, JobQueue, Steps, call
 from RadReceptorLib.scene.case.current import CurrentCase
 from RadReceptorLib.scene.case.doubts import Doubts
-from RadReceptorLib.scene.case.draft_files import Draft
+from RadReceptorLib.scene.case.draft_files import Draft, OpeningStep
 from RadReceptorLib.scene.case.drafts import Drafts
 from RadReceptorLib.scene.case.images import FACTS, Images
 from RadReceptorLib.scene.case.lesions import Lesions
@@ -134,8 +134,7 @@ class Opening:
         leading = fingerprint.volumes_of(case.series[case.lead]) if case.series else list(survey.unnamed.values())
         if not (leading or survey.series):
             raise InputError(" ".join(map(str, survey.doubts)) or "The case has no image. Give at least one sequence.")
-        if not case.identity.examination:
-            yield from fingerprint.read_volumes(leading)
+        yield from fingerprint.read_volumes(leading)
         origin = Origin(fingerprint.case_key(case.identity.examination, leading), case.identity)
         prepared = yield from prepare_volumes(survey)
         survey = replace(survey, case=replace(case, lesions=tuple(_with_entries(case, one) for one in case.lesions)))
@@ -145,6 +144,8 @@ class Opening:
         added = self._add_volumes(prepared, origin)
         listing = self._state.of_case(_Listing)
         listing.series, listing.folder = survey.series, case.identity.folder or Path(folder).absolute()
+        if source := folder or case.identity.folder:
+            self._state.store("opened_by", [OpeningStep(folder=str(Path(source).absolute()))])
         if added:
             shown = self._images.reference() if case.series else added[0]
             views.show_volume(shown, fit=True)
@@ -155,11 +156,13 @@ class Opening:
 
     def _files(self, paths: list[PathLike], add: bool) -> Steps[None]:
         self._readings.require_unblinded()
+        whole_paths = [str(Path(path).absolute()) for path in paths]
         holds_images = bool((yield from call(tasks.selected_sequences, paths)))
         if not holds_images:
             self._images.require()
         elif not (add and self._images.nodes()):
             yield from self._open(call(tasks.survey_case, files=paths))
+            self._state.store("opened_by", [OpeningStep(files=whole_paths)])
             return
         survey = yield from call(
             tasks.survey_addition,
@@ -171,8 +174,10 @@ class Opening:
         self._add_volumes(prepared, self._images.origin)
         self._add_masks(survey, self._images.reference())
         self._tell(survey, add=True)
+        if holds_images:
+            self._remember(OpeningStep(added=whole_paths))
         if was_saved:
-            self._drafts.mark_saved()
+            self._drafts.mark_saved(as_opened=True)
 
     def _correct(self, numbers: Mapping[SequenceName, Sequence[int]]) -> Steps[None]:
         key = self._state.value("opened")
@@ -192,13 +197,30 @@ class Opening:
             self._images.set_fact(name, value)
         self._state.of_case(_Listing).series = survey.series
         self._doubts.take_over(survey.doubts)
+        self._remember(OpeningStep(series={name: list(chosen) for name, chosen in numbers.items()}))
         views.show_volume(self._images.reference(), fit=True)
 
+    def _remember(self, step: OpeningStep) -> None:
+        self._state.store("opened_by", [*(self._state.value("opened_by") or ()), step])
+
     def _restore(self, draft: Draft) -> Steps[None]:
-        if not self._images.nodes():
-            if not draft.content["source"]:
-                raise InputError("Load the images that the work was made on, and it is offered again.")
-            yield from self._open(call(tasks.survey_case, draft.content["source"]))
+        """Open the images as they were when the draft was written, as far as they are not open yet."""
+        steps = draft.content["opened_by"]
+        if self._images.nodes():
+            done = self._state.value("opened_by") or []
+            steps = [step for step in steps[1:] if step not in done] if self._current.is_opened else []
+        elif not steps:
+            raise InputError("Load the images that the work was made on, and it is offered again.")
+        was_saved = not self._drafts.has_unsaved_work
+        for step in steps:
+            if "folder" in step:
+                yield from self._open(call(tasks.survey_case, step["folder"]), step["folder"])
+            elif "series" in step:
+                yield from self._correct(step["series"])
+            else:
+                yield from self._files([*step.get("files", ()), *step.get("added", ())], add="added" in step)
+        if steps and was_saved:
+            self._drafts.mark_saved(as_opened=True)
         self._drafts.restore(draft)
 
     def _tell(self, survey: Survey, add: bool = False) -> None:

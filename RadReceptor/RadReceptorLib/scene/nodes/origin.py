@@ -24,7 +24,8 @@ class Origin:
 
     def is_same(self, other: "Origin") -> bool:
         """Tell whether both are known to be of one case."""
-        return any(own and own == theirs for own, theirs in self._beside(other))
+        is_shared = any(own and own == theirs for own, theirs in self._beside(other))
+        return is_shared and not self.identity.is_other_patient(other.identity)
 
     def is_other(self, other: "Origin") -> bool:
         """Tell whether they are known to be of two cases. Plain files that the user loaded are neither."""
@@ -97,7 +98,9 @@ def _holds_one_part(folder_name: str) -> bool:
 def group_key(node: Node) -> object:
     """Return a value that the images of one case share, as far as that can be told. None tells nothing."""
     origin = origin_of(node)
-    return origin.identity.examination or origin.key or place_of(node) or ancestor(node, "Study") or None
+    if origin.identity.examination:
+        return origin.identity.examination, origin.identity.dicom_id or origin.identity.id
+    return origin.key or place_of(node) or ancestor(node, "Study") or None
 
 
 def bind(segmentation: Node, origin: Origin, images: list[Node]) -> None:
