@@ -1,4 +1,4 @@
-"""The size and shape of some voxels. An axis along which the array has one voxel is left out, as in a single slice."""
+"""The size, shape and contrast of some voxels. An axis of length 1 is left out, as in a single slice."""
 
 import numpy as np
 
@@ -35,3 +35,11 @@ def dilated(voxels: np.ndarray, reach: np.ndarray) -> np.ndarray:
             along[1:] |= along[:-1]
             along[:-1] |= along[1:]
     return grown
+
+
+def separation(inside: np.ndarray, around: np.ndarray) -> float:
+    """Tell by how many pooled standard deviations the values inside exceed those around."""
+    step, spread = inside.mean() - around.mean(), np.sqrt((inside.var() + around.var()) / 2)
+    if spread > 0:
+        return float(step / spread)
+    return np.inf if step > 0 else 0.0

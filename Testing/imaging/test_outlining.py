@@ -58,6 +58,23 @@ def test_enhancing_gland_and_a_clip_leave_the_volume_that_the_tcga_table_gives(d
     assert volume_mm3 == pytest.approx(3140, rel=0.25)
 
 
+@pytest.mark.parametrize("index", [(51, 98, 44), (49, 73, 38)])
+def test_a_click_on_a_real_focus_beside_the_tumour_gives_that_focus(data, index):
+    case = real_case(data, "duke-153")
+    point = case.frame("DCE").TransformIndexToPhysicalPoint(index)
+    outline = outline_lesion(case, "DCE", point)
+    assert outline[outline.TransformPhysicalPointToIndex(point)] == 1
+    assert dice(outline, case.lesions[0].outline) == 0
+
+
+def test_phases_units_and_axes_change_a_real_outline_little(data):
+    case = real_case(data, "tcga-ao-a03m")
+    frames, truth = case.series["DCE"].frames, case.lesions[0].outline
+    rescaled = [sitk.Cast(frame, sitk.sitkFloat32) * 1e-3 + 3 for frame in frames[:2]]
+    for changed in (frames[:3:2], rescaled, [sitk.DICOMOrient(frame, "RAI") for frame in frames[:3]]):
+        assert dice(outline_lesion(Case({"DCE": Series(tuple(changed))}), "DCE", clicks(truth, 1)[0]), truth) >= 0.8
+
+
 def test_a_ragged_real_outline_has_no_holes(data):
     case = real_case(data, "ucsf-br-06")
     outline = outline_lesion(case, "DCE", clicks(case.lesions[0].outline, 1)[0])

@@ -21,6 +21,7 @@ NO_SEPARATION, POOR_SEPARATION, CLEAR_EDGE = 0.3, 0.8, 0.4
 """A necrotic mass is poorly separated on average, but has a clear edge."""
 RAGGED, RAGGED_IN_SLICE, LEAK = 0.33, 0.25, 0.65
 """The more ragged an outline, the more it must stand out: separation times roundness must reach LEAK."""
+HUGE_ML, HUGE_SEPARATION = 100, 2.5
 SHRINKS_TO, GROWS_TO = 0.33, 2.5
 EDITED_SHARE = 0.1
 """An outline that was edited more than this is the reader's own, and no longer depends on slider or click."""
@@ -35,9 +36,7 @@ def serious_findings(
     for subject, inside in drawn.items():
         if _is_box(inside):
             yield "filled_box", f"{subject} is a filled box. Outline the lesion in it, with the box tool or by hand."
-    if twins := [
-        other.name for other in case.lesions if other.id != lesion.id and _same(lesion.outline, other.outline)
-    ]:
+    if twins := _twins(case, lesion):
         yield "duplicate", f"The outline has the same voxels as {', '.join(twins)}. Remove the duplicate."
     if "DCE" in placed and placed["DCE"].inside.size:
         frames = case.series["DCE"].frames
@@ -48,6 +47,13 @@ def serious_findings(
 
 def _is_box(inside: np.ndarray) -> bool:
     return sum(side >= BOX_SIDE_VOXELS for side in inside.shape) >= 2 and bool(inside.mean() >= BOX_FILL)
+
+
+def _twins(case: Case, lesion: Lesion) -> list[str]:
+    """Name the case's other lesions that have this one's voxels. A lesion that is not the case's own has no twins."""
+    if all(other.id != lesion.id for other in case.lesions):
+        return []
+    return [other.name for other in case.lesions if other.id != lesion.id and _same(lesion.outline, other.outline)]
 
 
 def _same(one: sitk.Image, other: sitk.Image) -> bool:
@@ -77,7 +83,7 @@ def _uptake_findings(uptake: Uptake, lesion: Lesion, is_slice: bool) -> CodesAnd
     elif uptake.enhancement < WEAK_ENHANCEMENT and uptake.separation < CLEAR_SEPARATION:
         share = max(uptake.enhancement, 0)
         yield "not_enhancing", f"The outlined tissue hardly enhances (by {share:.0%} at most). {remedy}"
-    elif uptake.roundness < (RAGGED_IN_SLICE if is_slice else RAGGED) and uptake.separation * uptake.roundness < LEAK:
+    elif _leaks(uptake, is_slice):
         text = "The outline sprawls through tissue that enhances much as its surroundings do, so it may have leaked."
         yield "leaks", f"{text} Lower the sensitivity, draw a box, or take the excess away."
     elif lesion.making.method in ("click", "box") and lesion.making.edited_share < EDITED_SHARE:
@@ -90,6 +96,13 @@ def _uptake_findings(uptake: Uptake, lesion: Lesion, is_slice: bool) -> CodesAnd
         elif uptake.tighter < SHRINKS_TO:
             text = "The outline falls apart at a slightly lower sensitivity, so it depends on where the click was."
             yield "unsteady", f"{text} {remedy}"
+
+
+def _leaks(uptake: Uptake, is_slice: bool) -> bool:
+    if uptake.volume_ml > HUGE_ML and uptake.separation < HUGE_SEPARATION:
+        return True
+    is_ragged = uptake.roundness < (RAGGED_IN_SLICE if is_slice else RAGGED)
+    return is_ragged and uptake.separation * uptake.roundness < LEAK
 
 
 def _anatomy_findings(image: sitk.Image, placed: Placement, lesion: Lesion) -> CodesAndTexts:

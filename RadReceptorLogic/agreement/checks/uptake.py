@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.imaging.geometry import Placement
 from RadReceptorLogic.imaging.regridding import same_grid, voxels_in_box
-from RadReceptorLogic.imaging.shapes import dilated, roundness
+from RadReceptorLogic.imaging.shapes import dilated, roundness, separation
 
 ROOM_MM, SURROUND_MM = 10, 5
 MOST_VOXELS, FINEST_MM = 60_000, 0.7
@@ -32,6 +32,7 @@ class Uptake:
     edge: float
     """The rise falls by this share of the lesion's contrast across the outline."""
     roundness: float
+    volume_ml: float
 
 
 def measure_uptake(frames: Sequence[sitk.Image], placed: Placement) -> Uptake | None:
@@ -54,9 +55,12 @@ def measure_uptake(frames: Sequence[sitk.Image], placed: Placement) -> Uptake | 
         return None  # Copies of one image say nothing about enhancement.
     baseline = float(before[inside].mean())
     enhancement = max(float(rise[inside].mean()) for rise in rises) / baseline if baseline > 0 else np.inf
-    separations = [_separation(rise[inside], rise[around]) for rise in rises]
+    separations = [separation(rise[inside], rise[around]) for rise in rises]
     rise = rises[int(np.argmax(separations))]
-    return Uptake(enhancement, max(separations), *_response(rise, inside, around), roundness(inside, spacing_mm))
+    volume_ml = float(np.count_nonzero(inside) * spacing_mm.prod() / 1000)
+    return Uptake(
+        enhancement, max(separations), *_response(rise, inside, around), roundness(inside, spacing_mm), volume_ml
+    )
 
 
 def _window(image: sitk.Image, placed: Placement) -> tuple[tuple[slice, ...], np.ndarray]:
@@ -72,13 +76,6 @@ def _window(image: sitk.Image, placed: Placement) -> tuple[tuple[slice, ...], np
 def _read(frame: sitk.Image, grid: sitk.Image, box: tuple[slice, ...], thinned: tuple[slice, ...]) -> np.ndarray:
     voxels = sitk.GetArrayViewFromImage(frame)[box] if same_grid(frame, grid) else voxels_in_box(frame, grid, box)
     return voxels[thinned].astype(float)
-
-
-def _separation(inside: np.ndarray, around: np.ndarray) -> float:
-    step, spread = inside.mean() - around.mean(), np.sqrt((inside.var() + around.var()) / 2)
-    if spread > 0:
-        return float(step / spread)
-    return np.inf if step > 0 else 0.0
 
 
 def _response(rise: np.ndarray, inside: np.ndarray, around: np.ndarray) -> tuple[float, float, float]:

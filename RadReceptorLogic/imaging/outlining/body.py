@@ -13,7 +13,7 @@ SMALL_BULK_SHARE = 0.65
 """A small mass is dense nowhere either, so its bulk is judged against its own densest point."""
 FRINGE_DENSITY = 0.03
 SURROUND_MM = 6.0
-BRIDGE_MM = 1.5
+BRIDGE_MM = 2.2
 """Parts that are up to twice this far apart are one lesion."""
 
 

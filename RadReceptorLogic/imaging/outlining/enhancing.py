@@ -21,14 +21,14 @@ from RadReceptorLogic.imaging.outlining.body import (
     surround,
 )
 from RadReceptorLogic.imaging.outlining.window import BORDER, MARGIN_MM, Candidate, SearchBox
-from RadReceptorLogic.imaging.shapes import compactness, roundness, width_mm
+from RadReceptorLogic.imaging.shapes import compactness, roundness, separation, width_mm
 
 CORE_RADIUS_MM, PEAK_RADIUS_MM = 25, 7
 EARLY_SHARE = 0.6
 """The early phase is the first in which the lesion has this share of its greatest enhancement."""
 MOST_PHASES = 4
 """No more phases than this are averaged, which bounds the time that a long series takes."""
-LATE_CLUTTER = 1.5
+LATE_CLUTTER = 1.7
 """Later phases are left out if they make the surroundings this much more uneven, as enhancing gland does."""
 NOISE_MM = 0.5
 TYPICAL_PERCENTILE = 70
@@ -37,21 +37,28 @@ CORE_SHARES = (0.75, 0.6, 0.48, 0.38, 0.3)
 """These shares of the peak are tried as the core's threshold."""
 AT_CLICK_MM, OFF_CLICK_WEIGHT = 2, 0.4
 """A click on a spicule lies beside the core, which then counts for less than one under the click."""
+FOCUS_MM, BESIDE_MM = 3.4, 4
+"""Once a focus this wide has formed at the click, a mass that is not even beside the click cannot take its place."""
 SPECK_MM = 2.0
+FINE_SHARE = 0.65
+"""Coarse voxels flatter a shape, so a core among fine ones is kept if it has this share of the coarse one's score."""
 LEVELS = (0.7, 0.6, 0.5, 0.43, 0.36, 0.3, 0.25, 0.2, 0.16)
 """These are tried as the margin, on a scale from 0 for the surroundings to 1 for the core."""
-CORE_SHAPE, MASS_SHAPE = 1.0, 0.4
+CORE_SHAPE, MASS_SHAPE = 1.0, 0.25
 """A score has the shape to this power. The core must be a plain mass, whereas the whole lesion may be ragged."""
 SIZE_PREFERENCE, COMPACT = 0.9, 1.5
-RAGGED = 0.55
+OTHER_CORE = 1.0
+CLEAR = 0.9
+"""A mass whose separation times its roundness is below this resembles enhancing gland, and its score falls steeply."""
+RAGGED = 0.5
 """A mass has leaked if its roundness falls to this share from one level to the next."""
 
-CLOSER_MM, ROOM_MM = 10, 24
+CLOSER_MM, ROOM_MM, WIDE_ROOM_MM = 10, 24, 48
 SEARCH_VOXELS, FINEST_MM = 80_000, 0.7
 BLUR_MM, PEEL_MM, FAINT_REACH_MM = 1.4, 1.0, 3.0
 TIGHTEST = 0.7
 """Above the margin, this much contrast makes 1 of likeness. Below it, the whole way down to the surroundings does."""
-EDGE = 0.45
+EDGE = 0.38
 """The edge of bright tissue lies at this share of its height."""
 
 
@@ -100,7 +107,7 @@ def find_enhancing(frames: Sequence[sitk.Image], search: SearchBox, limit: Searc
     core = _core(rise, search, limit)
     if core is None:
         return None
-    window = core.with_room(ROOM_MM)
+    window = core.with_room(WIDE_ROOM_MM if 1 in search.shape else ROOM_MM)  # One slice is quick to search.
     later = np.unique(np.linspace(early, len(frames) - 1, MOST_PHASES).astype(int))
     averaged, late_clutter = _scaled(replace(rise, after=[frames[phase] for phase in later]), core.on(window), window)
     rise, clutter = _scaled(rise, core.on(window), window)
@@ -110,7 +117,7 @@ def find_enhancing(frames: Sequence[sitk.Image], search: SearchBox, limit: Searc
         rise = averaged
     level, mass = _best_level(rise, core, window, limit)
     if mass is not None and window.cuts(mass.voxels):
-        level, mass = _best_level(rise, core, mass.with_room(2 * ROOM_MM), limit)
+        level, mass = _best_level(rise, core, mass.with_room(WIDE_ROOM_MM), limit)
     if mass is None:
         return None
     window = mass.window.around(mass.voxels).with_click().grown(MARGIN_MM)
@@ -139,20 +146,21 @@ def _peak(rise: np.ndarray, search: SearchBox) -> float:
 def _core(rise: _Rise, search: SearchBox, limit: SearchBox) -> _Mass | None:
     """Look for the core on the coarse grid, then again among the finer voxels around it."""
     values = rise.read(search)
-    rough = _clearest_core(values, search, limit, _peak(values, search))
+    rough, rough_score = _clearest_core(values, search, limit, _peak(values, search))
     if rough is None:
         return None
     closer = rough.with_room(CLOSER_MM)
     if closer.step.prod() >= search.step.prod():
         return rough
     values = rise.read(closer)
-    return _clearest_core(values, closer, limit, _peak(values, closer)) or rough
+    fine, fine_score = _clearest_core(values, closer, limit, _peak(values, closer))
+    return fine if fine_score > FINE_SHARE * rough_score else rough
 
 
-def _clearest_core(rise: np.ndarray, search: SearchBox, limit: SearchBox, peak: float) -> _Mass | None:
+def _clearest_core(rise: np.ndarray, search: SearchBox, limit: SearchBox, peak: float) -> tuple[_Mass | None, float]:
     """Lower a threshold from the peak, and keep the most compact, distinct mass that forms at the click."""
     allowed, outer = search.covered_by(limit), np.median(rise[::2, ::2, ::2])
-    best, best_score = None, 0.0
+    best, best_score, has_focus = None, 0.0, False
     for share in CORE_SHARES:
         level = outer + share * (peak - outer)
         body = solid_body((rise > level) & allowed, search.seed, search.spacing_mm)
@@ -161,11 +169,15 @@ def _clearest_core(rise: np.ndarray, search: SearchBox, limit: SearchBox, peak: 
         if search.cuts(body):
             break
         score = _distinctness(rise, level, body, search.spacing_mm, CORE_SHAPE)
-        if not body[search.near_click(AT_CLICK_MM)].any():
+        if body[search.near_click(AT_CLICK_MM)].any():
+            has_focus = has_focus or width_mm(body, search.spacing_mm) > FOCUS_MM
+        elif has_focus and not body[search.near_click(BESIDE_MM)].any():
+            break
+        else:
             score *= OFF_CLICK_WEIGHT
         if score > best_score:
             best, best_score = _Mass(search, body), score
-    return best
+    return best, best_score
 
 
 def _distinctness(
@@ -176,9 +188,13 @@ def _distinctness(
     enhancing = enhancing[enhancing > level]
     if not around.any() or not enhancing.size:
         return 0.0
-    shape = roundness(body, spacing_mm) * compactness(body, spacing_mm) ** COMPACT
+    is_round = roundness(body, spacing_mm)
+    shape = is_round * compactness(body, spacing_mm) ** COMPACT
+    clarity = np.clip(separation(enhancing, rise[around]) * is_round / CLEAR, 0, 1) ** 3
+    if 1 in body.shape:
+        clarity = 1  # Gland joins up into a sponge in three dimensions, but seldom within one slice.
     size = max(width_mm(body, spacing_mm) - SPECK_MM, 0.1)
-    return float((enhancing.mean() - rise[around].mean()) * shape**shape_power * size**SIZE_PREFERENCE)
+    return float((enhancing.mean() - rise[around].mean()) * shape**shape_power * clarity * size**SIZE_PREFERENCE)
 
 
 def _scaled(rise: _Rise, core: np.ndarray, window: SearchBox) -> tuple[_Rise, float]:
@@ -205,7 +221,7 @@ def _bodies(
     contrast: np.ndarray, core: np.ndarray, allowed: np.ndarray, spacing_mm: np.ndarray
 ) -> Iterator[tuple[float, np.ndarray]]:
     """Yield the mass over the core at falling levels, until it leaks or reaches a larger lesion."""
-    other_cores = (contrast > 1) & ~core
+    other_cores = (contrast > OTHER_CORE) & ~core
     was_round = 0.0
     for level in LEVELS:
         body = _mass_above((contrast > level) & allowed, level, core, spacing_mm)
