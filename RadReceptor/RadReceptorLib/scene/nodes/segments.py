@@ -188,7 +188,9 @@ def _move_to_lattice(image: Any, grid: Any) -> bool:
 def emphasise(node: Node | None, segment_id: str | None) -> None:
     """Dim the outlines of all segments but one, or with None of none. Opacities that the user set stay."""
     display = node and node.GetDisplayNode()
-    for one in segment_ids(node) if display else ():
+    if display is None:
+        return
+    for one in segment_ids(node):
         former, wanted = (DIMMED, 1.0) if segment_id in (one, None) else (1.0, DIMMED)
         if display.GetSegmentOpacity2DOutline(one) == former:
             display.SetSegmentOpacity2DOutline(one, wanted)
