@@ -12,6 +12,8 @@ from RadReceptorLib.signal import Signal
 
 MODIFIED = vtk.vtkCommand.ModifiedEvent
 MOVED = slicer.vtkMRMLTransformableNode.TransformModifiedEvent
+BEFORE_SLICER = 100.0
+"""An observer of this priority is called before those of Slicer's own modules."""
 CONTENT_EVENTS = {
     "vtkMRMLVolumeNode": (slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent, MOVED),
     "vtkMRMLSegmentationNode": (
@@ -49,6 +51,7 @@ class Watcher:
         self._scene_observers = [
             scene.AddObserver(scene.NodeAddedEvent, _with_node(self.added.emit)),
             scene.AddObserver(scene.NodeAddedEvent, _with_node(self._listed)),
+            scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _with_node(self._unwatch), BEFORE_SLICER),
             scene.AddObserver(scene.NodeRemovedEvent, _with_node(self._listed)),
             scene.AddObserver(scene.StartCloseEvent, lambda *_: self.closing.emit()),
             scene.AddObserver(scene.StartImportEvent, lambda *_: self.importing.emit()),
@@ -58,7 +61,6 @@ class Watcher:
 
     def _listed(self, node: Node) -> None:
         if any(map(node.IsA, LISTED_CLASSES)) and not node.GetAttribute(DERIVED):
-            # Whatever followed at once would run in the middle of Data's removal of a whole branch.
             self.changed.emit()
 
     def watch(self, nodes: list[Node]) -> None:
@@ -68,8 +70,7 @@ class Watcher:
             switches = [node for name in SWITCH_CLASSES for node in slicer.util.getNodesByClass(name)]
             nodes = [*nodes, *filter(None, displays), *switches]
         for node in set(self._watched) - set(nodes):
-            for observer in self._watched.pop(node):
-                node.RemoveObserver(observer)
+            self._unwatch(node)
         for node in set(nodes) - set(self._watched):
             segments.forget_outlines()
             if node.IsA("vtkMRMLSliceNode"):
@@ -79,6 +80,11 @@ class Watcher:
             others = (MODIFIED, slicer.vtkSegmentation.SegmentModified)
             self._watched[node] = [node.AddObserver(event, self._edited) for event in content]
             self._watched[node] += [node.AddObserver(event, lambda *_: self.changed.emit()) for event in others]
+
+    def _unwatch(self, node: Node) -> None:
+        """Stop hearing of a node. Its removal is no edit, which would be answered while Data removes its branch."""
+        for observer in self._watched.pop(node, ()):
+            node.RemoveObserver(observer)
 
     def _edited(self, *_: Any) -> None:
         segments.forget_outlines()
