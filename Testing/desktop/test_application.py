@@ -109,7 +109,7 @@ def edit(desktop):
     desktop.settle()
     desktop.logic.drafts.write_now()
     assert desktop.logic.drafts.has_unsaved_work
-    assert any(desktop.logic.drafts.home.iterdir())
+    assert any(desktop.logic.drafts.home.glob("*/draft.json"))
 
 
 def test_work_that_slicer_saves_counts_as_saved(desktop, tmp_path):
@@ -118,7 +118,7 @@ def test_work_that_slicer_saves_counts_as_saved(desktop, tmp_path):
     edit(desktop)
     assert slicer.util.saveScene(str(tmp_path / "case.mrb"))
     assert not drafts.has_unsaved_work
-    assert not any(drafts.home.iterdir())
+    assert not any(drafts.home.glob("*/draft.json"))
 
     edit(desktop)
     assert slicer.util.saveScene(str(tmp_path / "case.mrml"))
@@ -140,7 +140,7 @@ def test_the_closing_question_saves_through_slicers_dialog(desktop, tmp_path):
     desktop.answering("Save…", save).click("openPhantom")
     assert desktop.logic.images.synthetic
     assert any(tmp_path.glob("*.mr[bm]*"))
-    assert not any(desktop.logic.drafts.home.iterdir())
+    assert not any(desktop.logic.drafts.home.glob("*/draft.json"))
 
 
 def test_a_saved_scene_brings_its_cards_and_overlay_back(desktop, tmp_path):
