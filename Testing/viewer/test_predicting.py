@@ -273,6 +273,7 @@ def test_each_tumour_has_its_own_biopsy_and_form_and_shares_the_age(viewer, tmp_
     viewer.open_ball()
     logic = viewer.logic
     viewer.set_voxels(ball_voxels(3, (8, 4, 4)), logic.lesions.add())
+    logic.lesions.review(logic.lesions.ids()[1], True, "AB")  # It does not enhance.
     logic.models.add_file(tmp_path / "form.json").result()
     viewer.step("Predict")
     viewer.type("age_years", 50)
