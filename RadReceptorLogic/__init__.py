@@ -9,7 +9,7 @@ Each name loads on first use, so importing the package is instant.
 
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "InputError": "errors",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from RadReceptorLogic.cli.options import accept_phases_option
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceKind, SequenceName, by_rank
 
 if TYPE_CHECKING:
@@ -73,9 +74,7 @@ _OPTIONS = (
     _several("--node", "LESION", "The labels or names of the lesions that are lymph nodes, or 'all'."),
     _several("--times", "SECONDS", "Each DCE phase's time after injection, from 0.", callback=_numbers),
     _several("--b-values", "B", "The b-value of each DWI image, in s/mm2.", callback=_numbers),
-    click.option(
-        "--accept-phases", is_flag=True, help="Use the DCE phases even if their names or voxels speak against them."
-    ),
+    accept_phases_option,
     click.option("--case-id", metavar="ID", help="The ID that results carry, in place of DICOM's or the folder's."),
 )
 _KEYWORDS = (

@@ -19,19 +19,15 @@ LEADING_FEATURES = 3
 
 def result_text(result: CaseResult) -> str:
     """Word a result for a terminal."""
-    lines = [case_line(result["case"])]
-    if result["synthetic"]:
-        lines.append("These are generated images of a phantom, not a patient.")
-    lines.append("")
+    lines = ["These are generated images of a phantom, not a patient.", ""] if result["synthetic"] else []
     for lesion in result["lesions"]:
         lines += _lesion(lesion)
-    lines.append("Research software, not a medical device.")
-    return printable(lines)
+    return printable([*lines, case_line(result["case"]), "Research software, not a medical device."])
 
 
 def kinetics_text(results: list["LesionKinetics"], labels: Mapping[str, str]) -> str:
     """Word the lesions' kinetics for a terminal, given each feature's label."""
-    lines = [case_line(results[0]["case"])]
+    lines = []
     for result in results:
         lines.append(f"{result['name']} ({result['kind']})")
         if curve := result["curve"]:
@@ -46,16 +42,16 @@ def kinetics_text(results: list["LesionKinetics"], labels: Mapping[str, str]) ->
             which = ", ".join(names) if len(names) <= MOST_LISTED_NAMES else f"{len(names)} values"
             lines.append(f"  Missing ({which}): {reason}")
         lines += [f"  Note: {note}" for note in result["notes"]]
-    return printable(lines)
+    return printable([*lines, case_line(results[0]["case"])])
 
 
 def extraction_text(case: "CaseReference", lesions: list["Features"]) -> str:
     """Say for a terminal how each lesion was measured."""
-    lines = [case_line(case)]
+    lines = []
     for number, features in enumerate(lesions, 1):
         measured = f"{len(features)} features by {features.engine}" if features else "not measured"
         lines.append(" ".join([f"Lesion {number}: {measured}.", *features.notes]))
-    return printable(lines)
+    return printable([*lines, case_line(case)])
 
 
 def printable(lines: Iterable[str]) -> str:

@@ -60,6 +60,7 @@ class Entry:
             times=self._numbers("times"),
             b_values=self._numbers("b_values"),
             case_id=self.patient,
+            accept_phases="accept_phases" in self.cells,
             last_phase=last_phase,
         )
         if case.identity.dicom_id != self.patient and case.identity.dicom_id in self.cohort_ids:
@@ -76,6 +77,10 @@ class Entry:
         """Take a protocol's label and label_channel, unless the row has its own."""
         stated = {name: (str(getattr(settings, name)),) for name in LABEL_ROLES if name in settings.model_fields_set}
         return replace(self, cells={**stated, **self.cells})
+
+    def accepting_phases(self) -> "Entry":
+        """Let the case be opened even if its DCE phases are in doubt. It is then stored apart from the strict one."""
+        return replace(self, cells={**self.cells, "accept_phases": ()})
 
     def file_states(self) -> list[tuple[str, int, int, int]]:
         """List the name, size and times of every file that may be read. One of them changes with the content."""

@@ -49,10 +49,10 @@ class CaseFeatures:
     """The case lacks the sequences of these optional groups."""
     synthetic: bool = False
     failure: str = ""
-    date: str | None = None
-    """This is the examination's date, or empty if unknown. Earlier releases stored none."""
-    conditions: dict[str, Any] | None = None
-    """These are the fields of each group's `Conditions`. Earlier releases stored neither them nor any doubts."""
+    date: str = ""
+    """This is the examination's date, or empty if unknown."""
+    conditions: dict[str, Any] = field(default_factory=dict)
+    """These are the fields of each group's `Conditions`."""
 
 
 def measure_case(entry: Entry, plan: BatchPlan) -> CaseFeatures:
@@ -66,7 +66,7 @@ def measure_case(entry: Entry, plan: BatchPlan) -> CaseFeatures:
         keys = [key for key in plan.groups if key not in absent]
         lesions = [_measure_lesion(case, lesion, keys, plan, entry.patient) for lesion in case.lesions]
         measured = CaseFeatures(lesions, absent, case.synthetic)
-        add_review(measured, case, entry, plan)
+        _add_review(measured, case, entry, plan)
     except Exception as error:
         return CaseFeatures(failure=describe(error))
     if not any(lesion.values for lesion in lesions):
@@ -75,7 +75,7 @@ def measure_case(entry: Entry, plan: BatchPlan) -> CaseFeatures:
     return measured
 
 
-def add_review(measured: CaseFeatures, case: Case, entry: Entry, plan: BatchPlan) -> None:
+def _add_review(measured: CaseFeatures, case: Case, entry: Entry, plan: BatchPlan) -> None:
     """Fill in all that is known of a case beside its values: its date, its conditions, and its lesions' doubts."""
     measured.date = case.identity.date
     measured.conditions = {key: Conditions.of(case, group.source).model_dump() for key, group in plan.groups.items()}

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from RadReceptorLogic.agreement.variation import Variation
 from RadReceptorLogic.cohort.entry import Entry
-from RadReceptorLogic.cohort.measuring import CaseFeatures, LesionFeatures, add_review
+from RadReceptorLogic.cohort.measuring import CaseFeatures, LesionFeatures
 from RadReceptorLogic.cohort.plan import BatchPlan
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.models.model import FEATURE_DEFINITIONS
@@ -49,8 +47,7 @@ class Store:
                     "Another batch is writing to the output folder. Wait until it has ended, or choose another folder."
                 ) from None
             with folder_lock(self.folder.parent), folder_lock(self.folder):
-                for path in self.folder.glob(".writing-*"):  # Earlier releases named their scratch folders so.
-                    shutil.rmtree(path, ignore_errors=True)
+                pass  # Taking the locks settles the folders.
             yield
 
     def path_of(self, entry: Entry) -> Path:
@@ -84,20 +81,11 @@ def load_case(path: Path) -> CaseFeatures:
     return CaseFeatures(lesions, **described)
 
 
-def is_finished(path: Path, entry: Entry, plan: BatchPlan) -> bool:
-    """Say whether a case is stored whole. One that an earlier release stored unreviewed is reviewed now."""
+def is_finished(path: Path) -> bool:
+    """Say whether a case is stored whole."""
     try:
-        case = load_case(path)
-        if case.conditions is None:
-            opened = entry.read()
-            if [lesion.name for lesion in opened.lesions] != [lesion.name for lesion in case.lesions]:
-                return False
-            likenesses = (Variation(opened, lesion).likeness() for lesion in opened.lesions)
-            if any(likeness and likeness.near_copies for likeness in likenesses):
-                return False
-            add_review(case, opened, entry, plan)
-            save_case(path, case)
-    except (InputError, OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+        load_case(path)
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
         return False
     return True
 

@@ -41,7 +41,7 @@ class CohortTable:
             self.synthetic |= case.synthetic
             dated |= bool(case.date)
             present |= plan.groups.keys() - case.absent
-            self._conditions.append({key: Conditions(**fields) for key, fields in (case.conditions or {}).items()})
+            self._conditions.append({key: Conditions(**fields) for key, fields in case.conditions.items()})
             for lesion in case.lesions:
                 if lesion.values:
                     self._count(lesion)

@@ -29,6 +29,8 @@ PLAIN_IMAGE: SequenceName = "T2WI"
 def given_case(case: CaseLike, mask: MaskLike = None, with_lesions: bool = True) -> Case:
     """Open a case if its folder is given. A mask takes the place of the case's own lesions."""
     if isinstance(case, str | os.PathLike):
+        if isinstance(mask, str | os.PathLike):  # Where each breast has its own series, the mask tells the side.
+            return given_case(survey_case(case, mask=mask).certain_case(), None, with_lesions)
         case = survey_case(case, with_lesions=with_lesions and mask is None).certain_case()
     elif not isinstance(case, Case):
         raise InputError(f"The case is of type {type(case).__name__}. Give its folder, or what `open_case` returned.")

@@ -61,6 +61,7 @@ def run_batch(
     jobs: int | None = None,
     scheduler: str | None = None,
     accept_outlines: bool = False,
+    accept_phases: bool = False,
     replace: bool = False,
     progress: Progress = silent,
 ) -> BatchSummary:
@@ -92,6 +93,8 @@ def run_batch(
         How many processes to use, in place of one a core, or the address of a Dask scheduler to use instead.
     accept_outlines
         Whether to let training, validation and ICCs use the rows whose outline has a serious finding.
+    accept_phases
+        Whether to measure cases whose DCE phases are in doubt, by their names or their voxels.
     replace
         Whether to replace outputs that were edited, or that come from other options or another cohort.
     progress
@@ -118,6 +121,8 @@ def run_batch(
     if protocol:
         settings = load_protocol(protocol).settings
         entries = [entry.with_labels_of(settings) for entry in entries]
+    if accept_phases:
+        entries = [entry.accepting_phases() for entry in entries]
     models = [models] if isinstance(models, str | os.PathLike | Model) else models
     loaded = list(map(load_model, models))
     groups = groups_for(entries, protocol, sequences, phases, chicago, clinical, loaded)
@@ -127,8 +132,8 @@ def run_batch(
 
     with store.reserved():
         paths, failures = _locate(entries, store, progress)
-        files.check(entries, paths.values())
-        waiting = {index: entries[index] for index in paths if not is_finished(paths[index], entries[index], plan)}
+        files.check(entries)
+        waiting = {index: entries[index] for index in paths if not is_finished(paths[index])}
         reused = len(paths) - len(waiting)
         if waiting:
             run = run_on_cluster(waiting, plan, scheduler) if scheduler else run_locally(waiting, plan, jobs)

@@ -1,13 +1,9 @@
 """The files that a batch leaves for its user, and which of them a later run may update."""
 
 import csv
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import get_args
-
-import pandas as pd
 
 from RadReceptorLogic.agreement.icc import lowest_rows
 from RadReceptorLogic.agreement.near_copies import likeness_text, median_dice
@@ -16,11 +12,11 @@ from RadReceptorLogic.cohort.measuring import FOR_COPIES, OWN, PERTURBED, READER
 from RadReceptorLogic.cohort.plan import PLAIN_KEY, BatchPlan
 from RadReceptorLogic.cohort.store import Store
 from RadReceptorLogic.cohort.table import CohortTable
-from RadReceptorLogic.cohort.table_sources import read_sources, sources_path, write_sources
-from RadReceptorLogic.errors import InputError, OutputExists
+from RadReceptorLogic.cohort.table_sources import sources_path, write_sources
+from RadReceptorLogic.errors import OutputExists
 from RadReceptorLogic.imaging.case import LesionKind
 from RadReceptorLogic.jobs.agreement import passing_text
-from RadReceptorLogic.outputs import Outputs, ledger_note, require_free, spreadsheet_cell, writing
+from RadReceptorLogic.outputs import Outputs, require_free, spreadsheet_cell, writing
 from RadReceptorLogic.reports.icc_plot import icc_plot
 
 PROBLEM_COLUMNS = ("patient", "lesion", "columns", "problem")
@@ -37,21 +33,16 @@ class BatchFiles:
         self._store, self._replace, self._inputs = store, replace, inputs
         self._side_files = [folder / name for name in SIDE_FILES]
 
-    def check(self, entries: Sequence[Entry], stored: Iterable[Path]) -> None:
+    def check(self, entries: Sequence[Entry]) -> None:
         """Refuse, before anything is measured, a run whose results could not be written."""
         require_free([self.features, sources_path(self.features), *self._side_files], True, self._inputs)
         if self._store.wrote(self.features) and not self._replace:
-            if self._store.options_file.exists():
-                same_options = self._store.options_file.read_bytes() == self._store.options.encode()
-            else:  # Earlier releases noted no options, but a stored case is only found under the same ones.
-                same_options = any(path.exists() for path in stored)
-            if not same_options:
+            options = self._store.options_file
+            if not options.exists() or options.read_bytes() != self._store.options.encode():
                 raise OutputExists(f"The output folder holds a batch with other options. Choose another, {OR_REPLACE}")
             patients = {spreadsheet_cell(entry.patient) for entry in entries}
             if patients.isdisjoint(row["patient"] for row in _rows(self.features)):
                 raise OutputExists(f"The output folder holds a batch of other patients. Choose another, {OR_REPLACE}")
-            if not self._store.options_file.exists():
-                self._adopt_sources_and_plots()
         self._check_unedited()
 
     def write(
@@ -60,8 +51,6 @@ class BatchFiles:
         """Write the set. Return the ICC table's path, if there is one, and remarks for the user."""
         self._check_unedited()  # A file may have been edited while the cases were measured.
         problems_file, *icc_files = self._side_files
-        if not self._store.options_file.exists() and self._store.wrote(self.features):
-            self._adopt_problems(problems_file, problems)
         with writing(self._replace, self._inputs, ledger=self._store.folder) as outputs:
             outputs.csv(self.features, table.rows(), table.columns)
             sources = {key: plan.groups[key].source for key in table.keys if key != PLAIN_KEY}
@@ -116,29 +105,6 @@ class BatchFiles:
                 raise OutputExists(
                     f"The output folder's {path.name} was edited or came from elsewhere. Rename it, {OR_REPLACE}"
                 )
-
-    def _adopt_sources_and_plots(self) -> None:
-        """Earlier releases noted only the tables of features and ICCs. Note the files that those tables bear out."""
-        with suppress(InputError):
-            read_sources(self.features)
-            if sources_path(self.features).exists():
-                self._adopt(sources_path(self.features))
-        for table in filter(self._store.wrote, list(self.features.parent.glob("icc*.csv"))):
-            plot = table.with_suffix(".png")
-            rows = pd.read_csv(table).replace({math.nan: None}).to_dict("records")
-            if plot.is_file() and plot.read_bytes() == icc_plot(rows):
-                self._adopt(plot)
-
-    def _adopt_problems(self, path: Path, problems: list[dict[str, str]]) -> None:
-        """An earlier release's list holds nothing of the user's if all its problems are still there."""
-        present = [{name: spreadsheet_cell(row.get(name, "")) for name in PROBLEM_COLUMNS} for row in problems]
-        with suppress(OSError, ValueError, csv.Error):
-            if all(row in present for row in _rows(path)):
-                self._adopt(path)
-
-    def _adopt(self, path: Path) -> None:
-        with writing() as outputs:
-            outputs.data(ledger_note(path, self._store.folder), b"")
 
 
 def _beside(path: Path) -> Path:

@@ -76,7 +76,7 @@ def test_kinetics_replaces_all_of_an_earlier_run_and_nothing_else(cli, case, tmp
     names = {path.name for path in out.iterdir()}
     assert names == {"features.csv", "curve1.png", "subtraction.nrrd", "enhancement.nrrd", "notes.txt"}
     (row,) = csv.DictReader((out / "features.csv").read_text().splitlines())
-    assert run.stdout.startswith(f"Case {row['case']}\n")
+    assert f"\nCase {row['case']}\n" in run.stdout
     assert float(row["chicago.S1"]) == 910
 
 

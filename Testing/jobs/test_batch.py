@@ -1,5 +1,4 @@
 import csv
-import hashlib
 import json
 import os
 import shutil
@@ -22,6 +21,7 @@ from RadReceptorLogic.agreement.icc import rows_against_drawn
 from RadReceptorLogic.cohort import running, table
 from RadReceptorLogic.cohort.table_sources import read_sources
 from RadReceptorLogic.errors import OutputExists
+from RadReceptorLogic.imaging.phantom import breast_phantom, write_case
 from RadReceptorLogic.imaging.phantom.cohort import write_cohort
 from RadReceptorLogic.jobs.batch import run_batch
 from RadReceptorLogic.models.model import load_model
@@ -202,31 +202,26 @@ def test_the_table_gives_the_examinations_date_and_no_name(cohort, out):
     assert PATIENT not in table.read_text(encoding="utf-8") and "1961-" not in table.read_text(encoding="utf-8")
 
 
-def test_a_folder_of_the_first_release_resumes(tmp_path, out):
-    """That release noted neither its options, nor a case's date, nor any file but the two tables."""
-
-    def note(name):
-        named = json.dumps([name, hashlib.sha256((out / name).read_bytes()).hexdigest()])
-        return f"{hashlib.sha256(named.encode()).hexdigest()[:32]}.written"
-
-    cohort = write_cases(tmp_path / "cases", 4, second_reader=True)
-    later = shutil.move(cohort / "Müller ğ 04", tmp_path)
+def test_cases_that_another_release_measured_are_not_reused(cohort, out, monkeypatch):
     batch(cohort, out)
-    for path in list((out / ".cases").iterdir()):
-        if path.suffix == ".npz":
-            with np.load(path) as stored:
-                arrays = dict(stored)
-            case = json.loads(arrays["case"].item())
-            del case["date"], case["conditions"]
-            for lesion in case["lesions"]:
-                del lesion["doubts"], lesion["dice"]
-            np.savez(path, **arrays | {"case": json.dumps(case)})
-        elif path.name not in (note("features.csv"), note("icc.csv")):
-            path.unlink()
-    shutil.move(later, cohort)
+    monkeypatch.setattr("RadReceptorLogic.cohort.store.LAYOUT_VERSION", 0)
+    assert (batch(cohort, out)["reused"], volumes(out)) == (0, [16, 24, 32])
+    (out / ".cases" / "options").unlink()  # The first release noted none.
     with pytest.raises(OutputExists, match="other options"):
-        batch(cohort, out, "shape")
-    assert (batch(cohort, out)["reused"], volumes(out), list(out.glob("*-batch.*"))) == (3, [16, 24, 32, 40], [])
+        batch(cohort, out)
+
+
+def test_a_case_whose_phases_are_in_doubt_is_measured_only_on_request(tmp_path, out):
+    write_case(breast_phantom(1, compact=True), tmp_path / "case")
+    phases = ";".join(f"case/{name}.nrrd" for name in ("pre", "post1", "post2"))
+    for name, phase in (("pre", 2), ("post1", 0), ("post2", 1)):
+        image = sitk.ReadImage(tmp_path / "case" / f"dce{phase}.nrrd")
+        image.EraseMetaData("RadReceptor.Time_s")
+        sitk.WriteImage(image, tmp_path / "case" / f"{name}.nrrd")
+    (tmp_path / "cases.csv").write_text(f"patient,dce,mask\na,{phases},case/mask.seg.nrrd\n")
+    with pytest.raises(InputError, match="accept-phases"):
+        run_batch(tmp_path / "cases.csv", out, "shape", jobs=1)
+    assert run_batch(tmp_path / "cases.csv", out, "shape", jobs=1, accept_phases=True)["cases"] == 1
 
 
 def test_a_second_batch_is_refused_while_the_first_goes_on(cohort, out):

@@ -103,7 +103,7 @@ def test_a_real_dicom_phase_equals_its_file_and_the_command(data, cli, tmp_path)
     (row,) = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
     assert {name: float(row[name]) for name in features} == features
     assert (row["case"], row["date"]) == ("UCSF-BR-06", "1991-08-08")
-    assert run.stdout.startswith("Case UCSF-BR-06, examined 1991-08-08\n")
+    assert "\nCase UCSF-BR-06, examined 1991-08-08\n" in run.stdout
 
 
 def test_a_series_folder_may_hold_its_mask(data, tmp_path):
@@ -142,7 +142,7 @@ def test_an_outline_leads_to_a_prediction_whatever_masks_the_folder_has(folder):
         (lambda folder: extract_features(folder, sequence="FLAIR"), "no such sequence"),
         (lambda folder: extract_features(folder, phase="1"), "whole number"),
         (lambda folder: extract_features(folder / "t2.nrrd", ball()[1], phase=1), "no phase 1"),
-        (lambda folder: outline_lesion(folder, (16, 16, 16)), "no such sequence"),
+        (lambda folder: outline_lesion(folder, (16, 16, 16)), "point_lps_mm"),
         (lambda folder: outline_lesion(folder, point_lps_mm="centre"), "three finite numbers"),
         (lambda folder: outline_lesion(folder, box_lps_mm=range(6)), "two opposite corners"),
         (lambda folder: export_case(folder, None, report=folder / "report.html"), "Predict first"),

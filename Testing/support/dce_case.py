@@ -25,5 +25,5 @@ def uniform_case(signal=WASHOUT, times_s=TIMES_S):
 
 def real_case(data, name):
     case = outlining.real_case(data, name)
-    timed = replace(case.series["DCE"], times_s=(0, 407, 761) if name == "ucsf-br-06" else None)
+    timed = replace(case.series["DCE"], times_s=(0, 177, 531) if name == "ucsf-br-06" else None)
     return replace(case, series={"DCE": timed}), case.lesions[0]

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from RadReceptorLogic.cli.options import accept_option, replace_option
+from RadReceptorLogic.cli.options import accept_option, accept_phases_option, replace_option
 from RadReceptorLogic.cli.progress_bar import progress_bar
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 
@@ -38,6 +38,7 @@ SHOWN_FAILURES = 20
 @click.option("--jobs", type=int, metavar="N", help="Processes to use.  [default: one a core]")
 @click.option("--dask", "scheduler", metavar="ADDRESS", help="Use the Dask cluster of this scheduler instead.")
 @accept_option
+@accept_phases_option
 @replace_option
 def command(**options: Any) -> None:
     """Measure a cohort into one feature table.

@@ -22,7 +22,7 @@ from RadReceptorLib.scene.nodes.volumes import DERIVED, Node, read_attribute, wr
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Series
 from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files
-from RadReceptorLogic.imaging.reading.frame_labels import multivolume_labels
+from RadReceptorLogic.imaging.reading.frame_labels import multivolume_labels, multivolume_times
 from RadReceptorLogic.imaging.reading.names import guess_sequence, named_b_value, phase_order
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 from RadReceptorLogic.imaging.series import make_series
@@ -212,7 +212,7 @@ class Images:
     @property
     def times_note(self) -> str:
         """Say how the DCE times were counted, unless they were entered by hand."""
-        notes = {read_attribute(node, "TimesNote", "") for node in self.assigned("DCE")}
+        notes = set(map(_times_note, self.assigned("DCE")))
         return notes.pop() if len(notes) == 1 else ""
 
     def set_labels(self, sequence: SequenceName, labels: Numbers) -> None:
@@ -321,6 +321,13 @@ class Images:
 
 def _name(node: Node) -> str:
     return node.GetName() or ""
+
+
+def _times_note(node: Node) -> str:
+    if read_attribute(node, "DCELabels"):
+        return read_attribute(node, "TimesNote", "")
+    times = multivolume_times({name: node.GetAttribute(name) for name in node.GetAttributeNames() or ()})
+    return times.note if times else ""
 
 
 def _labels(node: Node, sequence: SequenceName) -> list[float]:
