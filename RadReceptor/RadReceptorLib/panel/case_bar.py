@@ -106,4 +106,6 @@ def case_titles(cases: list[list[Node]], hides_patient: bool) -> list[str]:
 
 
 def _described(identity: Identity) -> str:
-    return " · ".join(dict.fromkeys(filter(None, (identity.name, identity.id, identity.date))))
+    """A folder's name is not repeated where the ID begins with it."""
+    name = "" if identity.id.startswith(identity.name) else identity.name
+    return " · ".join(filter(None, (name, identity.id, identity.date)))

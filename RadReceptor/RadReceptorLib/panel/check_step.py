@@ -28,7 +28,7 @@ class CheckStep:
         )
         self._others = context.choice("addReading", self._add_reading, "Count a loaded segmentation as a reading")
         self._pairs = widgets.Slot()
-        self._method = widgets.Choice("consensusMethod").offer([("Majority", "majority"), ("STAPLE", "staple")])
+        self._method = widgets.Dropdown("consensusMethod").offer([("Majority", "majority"), ("STAPLE", "staple")])
         self._disagreement = context.button("compare", "", self._compare)
         self._readings = label("", MUTED)
         self._kinetics = KineticsBox(context)

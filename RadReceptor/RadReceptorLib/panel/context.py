@@ -167,8 +167,8 @@ class Context:
         box.clicked.connect(self.guarded(lambda: toggled(box.isChecked())))
         return box
 
-    def choice(self, name: str, chosen: Callable[[Any], object], tip: str = "") -> widgets.Choice:
-        choice: widgets.Choice = widgets.Choice(name, self.guarded(lambda: chosen(choice.value)), tip)
+    def choice(self, name: str, chosen: Callable[[Any], object], tip: str = "") -> widgets.Dropdown:
+        choice: widgets.Dropdown = widgets.Dropdown(name, self.guarded(lambda: chosen(choice.value)), tip)
         return choice
 
     def line_edit(self, name: str, placeholder: str, entered: Callable[[str], object]) -> qt.QLineEdit:

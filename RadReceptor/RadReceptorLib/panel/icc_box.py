@@ -31,9 +31,9 @@ class IccBox:
         )
         self._case = context.line_edit("caseId", "The one shown above", logic.case.set_id)
         self._replace = widgets.named(qt.QCheckBox("Replace changed outlines"), "replaceReadings")
-        self._comparison = widgets.Choice("iccComparison").offer(COMPARISONS)
-        self._form = widgets.Choice("iccForm").offer(((name, name) for name in FORMS), DEFAULT_FORM)
-        self._cutoff = widgets.Choice("iccCutoff").offer((f"above {cutoff:.2f}", cutoff) for cutoff in CUTOFFS)
+        self._comparison = widgets.Dropdown("iccComparison").offer(COMPARISONS)
+        self._form = widgets.Dropdown("iccForm").offer(((name, name) for name in FORMS), DEFAULT_FORM)
+        self._cutoff = widgets.Dropdown("iccCutoff").offer((f"above {cutoff:.2f}", cutoff) for cutoff in CUTOFFS)
         self._outcome = widgets.Slot()
         self.widget = fold(
             "iccStudy",

@@ -137,7 +137,7 @@ class ImagesStep:
             return column()
         choices, rows = {}, []
         for series in self._logic.open.series:
-            choice = choices[series["number"]] = widgets.Choice(f"series{series['number']}")
+            choice = choices[series["number"]] = widgets.Dropdown(f"series{series['number']}")
             choice.offer([("Not used", None), *((name, name) for name in SEQUENCES)], series["sequence"])
             choice.widget.setFixedWidth(90)
             choice.widget.setEnabled(not series["problem"])

@@ -35,8 +35,8 @@ class PredictStep:
         self._state, self._caption = widgets.named(label(), "resultState"), label("", MUTED)
         self._hide_map = context.button("hideMap", "Hide the map", logic.maps.hide)
         self._protocol = context.choice("protocol", lambda name: logic.set(protocol=name), "For the feature table")
-        self._sequence = widgets.Choice("textureSequence")
-        self._feature = widgets.Choice("textureFeature").offer(
+        self._sequence = widgets.Dropdown("textureSequence")
+        self._feature = widgets.Dropdown("textureFeature").offer(
             (f"{family.upper()} {name}", f"original_{family}_{name}")
             for family, names in DEFAULT_FEATURES.items()
             if not family.startswith("shape")

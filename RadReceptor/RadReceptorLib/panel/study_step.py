@@ -34,7 +34,7 @@ class StudyStep:
 
         self._cases = PathField(context, "cases", "Folder of cases, or manifest", lambda: dialogs.folder("The cases"))
         self._out = PathField(context, "out", "Folder for the results", lambda: dialogs.folder("The results' folder"))
-        self._protocol = widgets.Choice("batchProtocol").offer(
+        self._protocol = widgets.Dropdown("batchProtocol").offer(
             ((name, name) for name in shipped("Protocols")), "breast-mri"
         )
         self._kinetics = widgets.named(qt.QCheckBox("Kinetics and clinical"), "batchKinetics")
@@ -44,11 +44,11 @@ class StudyStep:
         self._table = table_field("table", "Feature table", self._read_columns)
         self._labels = table_field("labels", "Label sheet, if separate", self._read_columns)
         self._icc = table_field("iccFile", "ICC table, to keep stable features")
-        self._id, self._target = widgets.Choice("idColumn"), widgets.Choice("target")
-        self._recipe = widgets.Choice("recipe").offer(((name, name) for name in shipped("Recipes")), "default")
+        self._id, self._target = widgets.Dropdown("idColumn"), widgets.Dropdown("target")
+        self._recipe = widgets.Dropdown("recipe").offer(((name, name) for name in shipped("Recipes")), "default")
         self._report: Path | None = None
         self._open_report = context.button("openReport", "Open the report", self._show_report)
-        self._model = widgets.Choice("siteModel")
+        self._model = widgets.Dropdown("siteModel")
         self._icc_box = IccBox(context, self._icc.set)
         self.widget = column(
             self._icc_box.widget,
@@ -121,7 +121,7 @@ class StudyStep:
             if field.path:
                 self._context.then(self._logic.study.columns(field.path), partial(self._offer_columns, choice))
 
-    def _offer_columns(self, choice: widgets.Choice, names: list[str]) -> None:
+    def _offer_columns(self, choice: widgets.Dropdown, names: list[str]) -> None:
         options: list[tuple[str, str | None]] = [(name, name) for name in names]
         choice.offer(options if choice is self._id else [("Choose…", None), *options])
 

@@ -49,7 +49,7 @@ def show_in(edit: qt.QLineEdit, text: str) -> None:
         edit.setText(text)
 
 
-class Choice:
+class Dropdown:
     """A drop-down list of Python values. `chosen` is called when the user, not the code, changes it."""
 
     def __init__(self, name: str, chosen: Callable[[], None] | None = None, tip: str = "") -> None:
@@ -66,7 +66,7 @@ class Choice:
         index = self.widget.property("currentIndex")
         return self._options[index][1] if index >= 0 else None
 
-    def offer(self, options: Iterable[tuple[str, Any]], *current: Any) -> "Choice":
+    def offer(self, options: Iterable[tuple[str, Any]], *current: Any) -> "Dropdown":
         """Set the options, as texts with values, and select `current`, or else what was selected before."""
         options, wanted = list(options), current[0] if current else self.value
         self.widget.blockSignals(True)
@@ -85,7 +85,7 @@ def _fill(layout: Any, items: Iterable[Any]) -> Any:
         if item is None:
             layout.addStretch(1)
         else:
-            layout.addWidget(item.widget if isinstance(item, Choice | Slot) else item)
+            layout.addWidget(item.widget if isinstance(item, Dropdown | Slot) else item)
     return layout
 
 
@@ -111,7 +111,7 @@ def form(*rows: tuple[str, Any]) -> qt.QWidget:
     layout.setVerticalSpacing(4)
     layout.setFieldGrowthPolicy(qt.QFormLayout.AllNonFixedFieldsGrow)
     for text, field in rows:
-        layout.addRow(label(text, wrap=False), field.widget if isinstance(field, Choice) else field)
+        layout.addRow(label(text, wrap=False), field.widget if isinstance(field, Dropdown) else field)
     return widget
 
 

@@ -87,7 +87,7 @@ def _response(rise: np.ndarray, inside: np.ndarray, around: np.ndarray) -> tuple
         return 1.0, 1.0, 0.0
     upper, lower = np.median(rise[inner_edge]), np.median(rise[outer_edge])
     level = (upper + lower) / 2
-    usual = max(np.count_nonzero(inside & (rise > level)), 1)
+    usual = max(int(np.count_nonzero(inside & (rise > level))), 1)
     tighter = _main_part(inside & (rise > level + NUDGE * contrast), inside) / usual
     looser = _main_part(inside | (rise > level - NUDGE * contrast), inside) / np.count_nonzero(inside)
     return float(tighter), float(looser), float((upper - lower) / contrast)

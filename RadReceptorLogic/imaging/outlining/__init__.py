@@ -16,7 +16,7 @@ from RadReceptorLogic.imaging.outlining.thresholding import find_by_threshold
 from RadReceptorLogic.imaging.outlining.window import (
     BORDER,
     MARGIN_MM,
-    Candidate,
+    FoundLesion,
     Point,
     SearchBox,
     window_at,
@@ -101,14 +101,14 @@ def outlining_image(case: Case, sequence: SequenceName) -> sitk.Image:
     return case.frame(sequence, 0 if sequence == "DCE" else -1)
 
 
-def _was_clicked(found: Candidate, body: np.ndarray) -> bool:
+def _was_clicked(found: FoundLesion, body: np.ndarray) -> bool:
     window = found.window
     distance_mm = np.linalg.norm((np.argwhere(body) + window.low - window.click) * window.spacing_mm, axis=1).min()
     at_click = found.contrast[window.near_click(window.spacing_mm.min() / 2)].max()
     return bool(distance_mm <= (STRAND_MM if at_click > STRAND_LIKENESS else BESIDE_MM))
 
 
-def _separation(found: Candidate, body: np.ndarray) -> float:
+def _separation(found: FoundLesion, body: np.ndarray) -> float:
     """Tell by how many standard deviations of its surroundings the body's upper quartile stands out."""
     around = found.contrast[surround(body, found.window.spacing_mm)]
     if not around.size:

@@ -20,7 +20,7 @@ from RadReceptorLogic.imaging.outlining.body import (
     solid_body,
     surround,
 )
-from RadReceptorLogic.imaging.outlining.window import BORDER, MARGIN_MM, Candidate, SearchBox
+from RadReceptorLogic.imaging.outlining.window import BORDER, MARGIN_MM, FoundLesion, SearchBox
 from RadReceptorLogic.imaging.shapes import compactness, roundness, separation, width_mm
 
 CORE_RADIUS_MM, PEAK_RADIUS_MM = 25, 7
@@ -100,7 +100,7 @@ class _Mass:
         return window.sampled_at(spacing_mm)
 
 
-def find_enhancing(frames: Sequence[sitk.Image], search: SearchBox, limit: SearchBox) -> Candidate | None:
+def find_enhancing(frames: Sequence[sitk.Image], search: SearchBox, limit: SearchBox) -> FoundLesion | None:
     """Find the lesion at the click of a coarse search box. It stays within the limit."""
     early = _early_phase(frames, search)
     rise = _Rise(frames[0], [frames[early]])
@@ -122,7 +122,7 @@ def find_enhancing(frames: Sequence[sitk.Image], search: SearchBox, limit: Searc
         return None
     window = mass.window.around(mass.voxels).with_click().grown(MARGIN_MM)
     contrast = rise.read(window)
-    return Candidate(window, contrast, _likeness(contrast, level, mass.on(window), window.spacing_mm))
+    return FoundLesion(window, contrast, _likeness(contrast, level, mass.on(window), window.spacing_mm))
 
 
 def _early_phase(frames: Sequence[sitk.Image], search: SearchBox) -> int:

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from RadReceptorLogic.imaging.geometry import bounding_box
 from RadReceptorLogic.imaging.outlining.body import solid_body
-from RadReceptorLogic.imaging.outlining.window import BORDER, MARGIN_MM, Candidate, SearchBox
+from RadReceptorLogic.imaging.outlining.window import BORDER, MARGIN_MM, FoundLesion, SearchBox
 
 LEVELS = 14
 NEAR_MM = 12
@@ -31,7 +31,7 @@ class _Threshold:
     extent: SearchBox
 
 
-def find_by_threshold(frame: sitk.Image, search: SearchBox, limit: SearchBox) -> Candidate | None:
+def find_by_threshold(frame: sitk.Image, search: SearchBox, limit: SearchBox) -> FoundLesion | None:
     """Try thresholds for a bright and for a dark lesion, then again in the surroundings of the best."""
     rough = _clearest(frame, search, limit, (1, -1))
     if rough is None:
@@ -42,7 +42,7 @@ def find_by_threshold(frame: sitk.Image, search: SearchBox, limit: SearchBox) ->
     best = _clearest(frame, closer, limit, (int(np.sign(rough.span)),)) or rough
     window = best.extent.with_click().grown(MARGIN_MM)
     likeness = BORDER + (window.read(frame) - best.level) / best.span
-    return Candidate(window, likeness, likeness)
+    return FoundLesion(window, likeness, likeness)
 
 
 def _clearest(frame: sitk.Image, search: SearchBox, limit: SearchBox, signs: tuple[int, ...]) -> _Threshold | None:

@@ -93,7 +93,7 @@ class SearchBox:
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class FoundLesion:
     """A possible lesion, in a window at full resolution."""
 
     window: SearchBox

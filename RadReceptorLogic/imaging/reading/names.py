@@ -199,7 +199,7 @@ def named_reader(name: str) -> int:
 
 
 @dataclass(frozen=True, order=True)
-class _Place:
+class _PhasePlace:
     """Where a name puts its phase in a run. Places sort as the phases do."""
 
     follows_contrast: bool
@@ -209,7 +209,7 @@ class _Place:
     numbers: tuple[float, ...]
 
 
-def _place(name: str) -> _Place:
+def _place(name: str) -> _PhasePlace:
     time_s = sum(
         float(re.sub("[,pP]", ".", amount)) * (60 if unit.lower().startswith("m") else 1)
         for amount, unit in _DURATION.findall(name)
@@ -220,7 +220,7 @@ def _place(name: str) -> _Place:
     numbers += [number for number, word in enumerate(_ORDINALS, 1) if word in plain.split()]
     if stage == 0:
         numbers.append(0.5)  # An early phase follows phase 0 and comes before phase 1.
-    return _Place(not _PRE_CONTRAST.search(plain), stage or 0, time_s, tuple(numbers))
+    return _PhasePlace(not _PRE_CONTRAST.search(plain), stage or 0, time_s, tuple(numbers))
 
 
 def phase_order(names: Sequence[str]) -> list[int]:
@@ -253,7 +253,7 @@ def repeated_phase(names: Sequence[str]) -> bool:
 
 def unplaced_phase(names: Sequence[str]) -> bool:
     """Tell whether a name says nothing of its place in a run whose start is taken, as dce_mean beside pre and post1."""
-    silent = [name for name in names if _place(name) == _Place(True, 0, 0, ()) and not is_post_contrast(name)]
+    silent = [name for name in names if _place(name) == _PhasePlace(True, 0, 0, ()) and not is_post_contrast(name)]
     has_start = any(not place.follows_contrast or place.numbers == (0,) for place in map(_place, names))
     return bool(silent) and has_start and len(names) > 2
 
