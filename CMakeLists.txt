@@ -156,6 +156,7 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/reading/study_files.py
     RadReceptorLogic/imaging/reading/survey.py
     RadReceptorLogic/imaging/reading/text_headers.py
+    RadReceptorLogic/imaging/reading/tiff_spacing.py
     RadReceptorLogic/imaging/reading/volume_file.py
     RadReceptorLogic/imaging/registration.py
     RadReceptorLogic/imaging/regridding.py

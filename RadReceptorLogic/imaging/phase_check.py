@@ -5,7 +5,7 @@ falls, whereas noise and motion make the two alike.
 """
 
 from collections.abc import Sequence
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 
 import numpy as np
 import SimpleITK as sitk
@@ -31,6 +31,9 @@ UNENHANCED_SHARE = 0.15
 ARRIVAL_S = 45
 """Until then, the contrast may not have reached the breast."""
 MOST_PHASES_COMPARED = 12
+SCALED_RISE, WHOLE_BREAST_MM = 1.5, 100
+"""In an image this wide, some tissue hardly enhances. If nine tenths of it rise by this factor, the scale changed."""
+SAME_PLACE_MM = 25
 
 
 def phase_problem(dce: Series) -> str | None:
@@ -40,6 +43,8 @@ def phase_problem(dce: Series) -> str | None:
     signal = _sampled(dce.frames, SAMPLES)
     if signal.shape[1] == 0:
         return "The DCE phases do not cover the same place. Choose the phases of one dynamic run."
+    if problem := _other_scan(dce.frames):
+        return problem
     if len(np.unique(signal[0])) < FEWEST_GREY_LEVELS:
         return _darkening(_in_tissue(signal))
     if problem := _copy(dce, signal) or _difference(signal):
@@ -47,7 +52,23 @@ def phase_problem(dce: Series) -> str | None:
     with np.errstate(invalid="ignore", divide="ignore"):
         shows_anatomy = any(np.corrcoef(signal[0], later)[0, 1] > SHARED_ANATOMY for later in signal[1:])
     is_noise = not shows_anatomy and np.ptp(signal.mean(axis=1)) < signal[0].std() / 2
-    return None if is_noise else _darkening(_in_tissue(signal)) or _lack_of_contrast(dce, signal)
+    if is_noise:
+        return None
+    tissue = _in_tissue(signal)
+    return _darkening(tissue) or _other_scale(dce.frames[0], tissue) or _lack_of_contrast(dce, signal)
+
+
+def further_baselines(frames: Sequence[sitk.Image]) -> int:
+    """Count the frames that follow the first and still show no contrast, in a run whose later frames clearly do."""
+    signal = _sampled(frames, SAMPLES)
+    if len(frames) < 3 or len(np.unique(signal[0])) < FEWEST_GREY_LEVELS:
+        return 0
+    tissue = _in_tissue(signal)
+    net_rises = _net_rises(tissue)
+    if max(net_rises) < CLEAR_NET_RISE * np.abs(tissue[0]).mean():
+        return 0
+    pairs = zip(_enhanced(tissue), net_rises, strict=True)
+    return [is_enhanced or abs(rise) >= UNENHANCED_SHARE * max(net_rises) for is_enhanced, rise in pairs].index(True)
 
 
 def last_unenhanced(starts: Sequence[sitk.Image], late: sitk.Image) -> int | None:
@@ -86,6 +107,50 @@ def _in_tissue(signal: np.ndarray) -> np.ndarray:
     brightness = signal.mean(axis=0)
     brightness -= min(brightness.min(), 0)
     return signal[:, brightness >= 0.75 * brightness.mean()]
+
+
+def _other_scan(frames: Sequence[sitk.Image]) -> str | None:
+    """Find a phase that was acquired in another plane or at another place. A cropped or resampled one may pass."""
+    low, high = _extent_mm(frames[0])
+    for phase, frame in enumerate(frames[1:], 1):
+        own_low, own_high = _extent_mm(frame)
+        # A crop lies within the other image. Another scan juts out on one side, and falls short on another.
+        juts_mm, lacks_mm = (max(*(low - own_low), *(own_high - high)), max(*(own_low - low), *(high - own_high)))
+        is_other_plane = len({_slice_axis(frames[0]), _slice_axis(frame)} - {None}) > 1
+        if is_other_plane or min(juts_mm, lacks_mm) > SAME_PLACE_MM:
+            return (
+                f"DCE phase {phase}, counting from 0, has another place or plane than the first, as another scan or "
+                "another examination would. Choose the phases of one dynamic run."
+            )
+    return None
+
+
+def _slice_axis(frame: sitk.Image) -> int | None:
+    """Return the patient's axis across the slices, if those are clearly thicker than the pixels are wide."""
+    spacing_mm = np.array(frame.GetSpacing())
+    across = np.reshape(frame.GetDirection(), (3, 3))[:, spacing_mm.argmax()]
+    return int(np.abs(across).argmax()) if spacing_mm.max() > 1.2 * np.median(spacing_mm) else None
+
+
+def _extent_mm(frame: sitk.Image) -> tuple[np.ndarray, np.ndarray]:
+    corners = product(*((-0.5, size - 0.5) for size in frame.GetSize()))
+    corners_mm = [frame.TransformContinuousIndexToPhysicalPoint(corner) for corner in corners]
+    return np.min(corners_mm, axis=0), np.max(corners_mm, axis=0)
+
+
+def _other_scale(frame: sitk.Image, tissue: np.ndarray) -> str | None:
+    """Find a phase in which everything is brighter. An image that was cropped to the lesion cannot tell."""
+    first = tissue[0]
+    if first.min() < 0 or np.median(np.multiply(frame.GetSize(), frame.GetSpacing())) < WHOLE_BREAST_MM:
+        return None
+    bright = first >= np.median(first)
+    for phase, later in enumerate(tissue[1:], 1):
+        if np.mean(later[bright] > SCALED_RISE * first[bright]) > 0.9:
+            return (
+                f"DCE phase {phase}, counting from 0, is much brighter than the first in all tissue, so the two are "
+                "scaled differently and their enhancement would be wrong. Use the original phases of one dynamic run."
+            )
+    return None
 
 
 def _copy(dce: Series, signal: np.ndarray) -> str | None:

@@ -7,6 +7,7 @@ import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from PIL import Image
 
 from RadReceptorLogic import InputError, extract_features, open_case
 from RadReceptorLogic.imaging.geometry import index_to_lps
@@ -20,7 +21,7 @@ VOXELS = np.rint(sitk.GetArrayFromImage(ball()[0])).astype(np.int16)
 RAS = np.array([[0, -1, 0, 5], [1, 0, 0, 6], [0, 0, 2, 7], [0, 0, 0, 1.0]])
 PLAIN = {"featureClass": {"firstorder": ["Mean"], "shape": ["VoxelVolume"]}}
 NIBABEL_SAMPLES = Path(nibabel.__file__).parent / "tests/data"
-ITK_SUFFIXES = [".hdr", ".img.gz", ".mnc", ".gipl", ".gipl.gz", ".vtk", ".mrc", ".h5", ".tif"]
+ITK_SUFFIXES = [".hdr", ".img.gz", ".mnc", ".gipl", ".gipl.gz", ".vtk", ".mrc", ".h5"]
 
 
 def mean_and_volume(image, mask):
@@ -39,8 +40,7 @@ def test_what_itk_writes_gives_the_lesion(tmp_path, suffix, capitals):
         with pytest.raises(InputError, match="lower-case ending"):
             open_case(tmp_path)
         return
-    volume_mm3 = 455 if suffix == ".tif" else 910  # TIFF has no slice spacing.
-    assert mean_and_volume(tmp_path, None) == pytest.approx((VOXELS[ball_voxels()].mean(), volume_mm3))
+    assert mean_and_volume(tmp_path, None) == pytest.approx((VOXELS[ball_voxels()].mean(), 910))
 
 
 @pytest.mark.parametrize(
@@ -135,3 +135,37 @@ def test_pictures_meshes_and_other_strays_do_not_refuse_a_case(tmp_path, from_di
     assert (list(case.series), len(case.lesions)) == (["T2WI"], 1)
     with pytest.raises(InputError, match="holds no voxels, but a mesh"):
         open_case(tmp_path, mask=tmp_path / "tumour.vtk")
+
+
+def tiff_stack(path, voxels, description):
+    first, *rest = (Image.fromarray(page.astype(np.uint16)) for page in voxels)
+    tags = {"description": description, "resolution_unit": 1, "x_resolution": 2.0, "y_resolution": 4.0}
+    first.save(path, save_all=True, append_images=rest, **tags)
+    return path
+
+
+IMAGEJ = f"ImageJ=1.54\nslices={len(VOXELS)}\nunit=mm\nspacing=3\n"
+OME = f'<Pixels SizeZ="{len(VOXELS)}" PhysicalSizeX="500" PhysicalSizeY="250" PhysicalSizeZ="3000"/>'
+
+
+@pytest.mark.parametrize("description", [IMAGEJ, OME])
+def test_a_tiff_stack_has_the_voxel_size_that_it_states(tmp_path, description):
+    tiff_stack(tmp_path / "t2.tif", VOXELS, description)
+    tiff_stack(tmp_path / "mask.tif", ball_voxels(), description)
+    assert mean_and_volume(tmp_path, None)[1] == pytest.approx(455 * 0.5 * 0.25 * 3)
+
+
+@pytest.mark.parametrize("description", ["", IMAGEJ.replace("mm", "pixel"), IMAGEJ.replace("slices", "frames")])
+def test_a_tiff_stack_without_a_voxel_size_is_no_image(tmp_path, description):
+    with pytest.raises(InputError, match="does not state the voxel size"):
+        read_image(tiff_stack(tmp_path / "t2.tif", VOXELS, description))
+
+
+@pytest.mark.parametrize("kept", [slice(0, 3000), slice(100, None)])
+def test_a_damaged_minc_file_s_path_is_not_printed(tmp_path, capfd, kept):
+    path = tmp_path / "Erika.mnc"
+    sitk.WriteImage(as_image(VOXELS), path)
+    path.write_bytes(path.read_bytes()[kept])
+    with pytest.raises(InputError, match="damaged"):
+        read_image(path)
+    assert "Erika" not in capfd.readouterr().err

@@ -63,3 +63,20 @@ def test_a_lesion_that_the_first_sample_misses_counts_as_enhancement():
     voxels = np.random.default_rng(0).normal(100, 5, (2, 60, 128, 128)).astype(np.float32)
     voxels[1, 30:33, 60:64, 60:64] += 150
     assert problem(*map(sitk.GetImageFromArray, voxels)) is None
+
+
+def test_a_phase_on_another_scale_is_found(phases):
+    pre, early, *_ = phases
+    assert "scaled differently" in problem(pre, early * 3)
+
+
+def test_a_phase_of_another_place_or_plane_is_found(phases):
+    pre, early, *_ = phases
+    elsewhere, turned = sitk.Image(early), sitk.Image(early)
+    elsewhere.SetOrigin(np.add(early.GetOrigin(), (0, 0, 40)))
+    assert "another place or plane" in problem(pre, elsewhere)
+    turned.SetSpacing((3, 1, 1))
+    thick = sitk.Image(pre)
+    thick.SetSpacing((1, 1, 3))
+    assert "another place or plane" in problem(thick, turned)
+    assert problem(pre, sitk.DICOMOrient(early, "SPL")) is None

@@ -1,6 +1,7 @@
 """DCE phases in plain files: their order, their times, and files that are missing or too many."""
 
 import pytest
+import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.identity import image_digest
@@ -34,6 +35,10 @@ def order_of(case):
         "t1_pre t1_post_first t1_post_second t1_post_third",
         "P12_dce_0000 P12_dce_0001 P12_dce_0002 P12_dce_0003",
         "dce1 dce2 dce3 dce4",
+        "pre early late delayed",
+        "post_nac_dce0 post_nac_dce1 post_nac_dce2 post_nac_dce3",
+        "baseline_pre baseline_early baseline_mid baseline_late",
+        "s5_dce0 s6_dce1 s7_dce2 s8_dce3",
         "dce_0 dce_60 dce_120 dce_300",
     ],
 )
@@ -51,6 +56,10 @@ def test_names_put_phases_in_order_in_a_folder_and_after_a_shell(tmp_path, names
         ("dce0 dce1 dce1_n4", "same phase"),
         ("dce0 dce1 dce1_bias", "same phase"),
         ("pre post1 post2 dce_mean", "no place"),
+        ("anna_dce0 anna_dce1 berta_dce0 berta_dce1", "two runs"),
+        ("anna_dce0 berta_dce1", "two runs"),
+        ("p01_dce0 p01_dce1 p02_dce0 p02_dce1", "two runs"),
+        ("t1_nonfs_pre t1_fs_post1", "fat suppression"),
     ],
 )
 def test_a_missing_or_an_extra_file_does_not_shift_the_rest(tmp_path, names, message):
@@ -79,3 +88,39 @@ def test_times_that_can_only_be_minutes_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"minutes.*0, 90, 360"):
         open_case(tmp_path, times=[0, 1.5, 6])
     assert open_case(tmp_path, times=[0, 8, 60], last_phase=1).series["DCE"].times_s == (0, 8)
+
+
+def write_mask(path):
+    write_image(sitk.Cast(PHASES[1] > PHASES[0] * 2, sitk.sitkUInt8), path)
+    return path
+
+
+def test_another_patient_s_mask_in_the_folder_is_not_measured_unasked(tmp_path):
+    write(tmp_path, "p01_dce0 p01_dce1")
+    mask = write_mask(tmp_path / "p02_mask.nrrd")
+    with pytest.raises(InputError, match="two patients' codes"):
+        open_case(tmp_path)
+    assert open_case(tmp_path, mask=mask).lesions
+    mask.rename(tmp_path / "p1_mask.nrrd")
+    assert open_case(tmp_path).lesions
+
+
+@pytest.mark.parametrize(
+    ("phases", "name", "lesions"),
+    [
+        ("dce0 dce1", "breast_mask", 0),
+        ("dce0 dce1", "seg_FGT", 0),
+        ("dce0 dce1", "breast_tumour_mask", 1),
+        ("breast_dce0 breast_dce1", "breast_mask", 1),
+    ],
+)
+def test_a_folder_s_mask_of_the_breast_or_gland_is_no_tumour(tmp_path, phases, name, lesions):
+    write(tmp_path, phases)
+    mask = write_mask(tmp_path / f"{name}.nrrd")
+    assert len(open_case(tmp_path).lesions) == lesions
+    assert len(open_case(tmp_path, mask=mask).lesions) == 1
+
+
+def test_a_computed_b_value_in_a_folder_does_not_enter_the_adc(tmp_path):
+    write(tmp_path, "dwi_b0 dwi_b800 dwi_b1500_synthetic")
+    assert open_case(tmp_path).series["ADC"].b_values == (0, 800)

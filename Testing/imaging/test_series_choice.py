@@ -51,6 +51,7 @@ def mask_at(path, x_mm):
     "series",
     [
         [("Ax T1 FS", [PRE]), ("Ax Vibrant", [EARLY, MID, LATE])],
+        [("dyn_eTHRIVE", [TEST_SCAN, PRE, EARLY, MID, LATE])],
         [("Ax Vibrant", [TEST_SCAN]), ("Ax Vibrant", [PRE, EARLY, MID, LATE])],
         [("Ax pre", [TEST_SCAN]), ("Ax post", [PRE, EARLY, MID, LATE])],
         [("fl3d", [frame]) for frame in (TEST_SCAN, PRE, EARLY, MID, LATE)],
@@ -81,6 +82,9 @@ def test_a_run_s_original_phases_are_found_whatever_their_names(tmp_path, series
         ([("dyn", [PRE]), ("Ph1/dyn", [EARLY]), ("Ph3/dyn", [LATE])], "lacks a phase"),
         ([("Registered dyn", [PRE, EARLY, MID], SECONDARY)], "processed copy"),
         ([("dyn", [PRE, EARLY, MID]), ("dyn", [TEST_SCAN, MID, LATE])], "two dynamic runs"),
+        ([("dyn", [one], {"AcquisitionNumber": n}) for n, one in ((1, PRE), (3, MID), (4, LATE))], "skips 2"),
+        ([("dyn", [PRE]), ("dyn", [EARLY], {"FlipAngle": 9.5}), ("dyn", [MID]), ("dyn", [LATE])], "may be a phase"),
+        ([("dyn pre", [PRE]), ("arterial", [EARLY]), ("dyn post", [MID]), ("dyn post", [LATE])], "may be a phase"),
     ],
 )
 def test_a_run_in_doubt_is_put_to_the_user(tmp_path, series, question):
@@ -147,3 +151,32 @@ def test_a_sample_of_real_series_lists_is_guessed_right(data, tmp_path):
     sample = random.Random(0).choices(rows, [int(row["studies"]) for row in rows], k=40)
     for sequence, count in tally(tmp_path, [row | {"studies": 1} for row in sample]).items():
         assert count["right"] >= 0.95 * count.total(), sequence
+
+
+@pytest.mark.parametrize(
+    ("bolus", "times_s"), [({}, (0, 30, 90)), ({"ContrastBolusStartTime": "100150"}, (0, 40, 100))]
+)
+def test_times_count_from_the_injection_after_a_series_two_baselines(tmp_path, bolus, times_s):
+    dce = open_case(write_study(tmp_path, ("dyn", [TEST_SCAN, PRE, EARLY, LATE], bolus))).series["DCE"]
+    assert dce.times_s == times_s
+    assert "2 phases without contrast" in dce.times_note
+
+
+def test_times_count_from_an_ultrafast_run_between_the_first_two_phases(tmp_path):
+    write_study(tmp_path, ("dyn", [PRE]), ("dyn", [MID], {"minute": 3}), ("dyn", [LATE], {"minute": 4}))
+    starts = {"AcquisitionTime": [f"1001{second}" for second in range(20, 60, 5)]}
+    write_series(tmp_path, "twist", [voxels_of(n) for n in range(8)], starts, **DYNAMIC)
+    dce = open_case(tmp_path).series["DCE"]
+    assert dce.times_s == (0, 130, 190)
+    assert "ultrafast" in dce.times_note
+
+
+def test_a_long_pause_is_not_taken_for_a_phase_s_length(tmp_path):
+    write_study(tmp_path, ("pre", [PRE]), ("post", [EARLY], {"minute": 15}))
+    assert open_case(tmp_path).series["DCE"].times_s is None
+
+
+def test_t2wi_of_the_liver_or_for_silicone_yields_to_the_breast_s(tmp_path):
+    liver = ("t2 fs", [MID], T2 | {"origin_mm": (10, 20, -150)})
+    write_study(tmp_path, ("t2", [PRE], T2), liver, ("t2 tirm water sat", [LATE], T2), ("dyn", [PRE, EARLY]))
+    np.testing.assert_array_equal(frames_of(open_case(tmp_path), "T2WI"), [PRE])

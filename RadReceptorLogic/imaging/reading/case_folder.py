@@ -81,8 +81,14 @@ def sort_case_files(paths: Sequence[Path]) -> CaseFiles:
     volumes = [path for path in once_each(paths) if volume_suffix(path) and not path.name.startswith(".")]
     volumes = _without_siblings([path for path in volumes if not is_stray(path)])
     names = list(map(telling_name, volumes))
+    phases = [name for name in names if naming.guess_sequence(name) == "DCE"]
     for index in naming.phase_order(names):
-        if sequence := naming.guess_sequence(names[index]):
+        sequence = naming.guess_sequence(names[index])
+        if not sequence and any(naming.is_phase_beside(names[index], phase) for phase in phases):
+            sequence = "DCE"
+        if sequence == "DWI" and naming.is_computed(names[index]):
+            files.unnamed.append(volumes[index])
+        elif sequence:
             files.images.setdefault(sequence, []).append(volumes[index])
         elif naming.is_mask(names[index]):
             files.masks.append(volumes[index])

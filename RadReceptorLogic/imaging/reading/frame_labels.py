@@ -23,6 +23,12 @@ ODD_INJECTION_NOTE = (
     "The recorded injection does not lie between the first two phases, so times count from the start of the first "
     "post-contrast phase."
 )
+LEAD_IN_NOTE = (
+    "The injection's time is not recorded, so times count from the start of the ultrafast run that precedes the first "
+    "post-contrast phase."
+)
+LONGEST_PHASE_S = 480
+"""A longer interval holds a pause, and tells nothing about a phase's length."""
 NO_LENGTH_NOTE = "Each time is a phase's centre, with the shortest interval between phases taken as their length."
 
 
@@ -33,26 +39,42 @@ class PhaseTimes:
     times_s: tuple[float, ...]
     note: str = ""
     """This says what had to be assumed."""
+    is_injection_recorded: bool = False
 
 
 def centred_times(
-    starts_s: Sequence[float], injection_s: float | None = None, length_s: float | None = None
+    starts_s: Sequence[float],
+    injection_s: float | None = None,
+    length_s: float | None = None,
+    lead_in_s: float | None = None,
 ) -> PhaseTimes | None:
     """Count from the injection to each phase's centre, given the phases' starts on one clock.
 
     A phase cannot be longer than the interval to the next. Times that end before contrast could arrive are none.
+    `lead_in_s` is the start of an ultrafast run between the first two phases, during which the contrast was injected.
     """
     notes = []
     interval_s = min(late - early for early, late in pairwise(starts_s))
     is_length_known = length_s is not None and 1 <= length_s <= 1.1 * interval_s
     half_s = (min(length_s, interval_s) if length_s and is_length_known else interval_s) / 2
-    if injection_s is None or not starts_s[0] < injection_s < starts_s[1] + half_s:
+    if not is_length_known and interval_s > LONGEST_PHASE_S:
+        return None
+    if injection_s is not None and starts_s[0] < injection_s < starts_s[1] + half_s:
+        zero_s = injection_s
+    elif lead_in_s is not None:
+        notes.append(LEAD_IN_NOTE)
+        zero_s = lead_in_s
+    else:
         notes.append(NO_INJECTION_NOTE if injection_s is None else ODD_INJECTION_NOTE)
-        injection_s = starts_s[1]
+        zero_s = starts_s[1]
     if not is_length_known:
         notes.append(NO_LENGTH_NOTE)
-    times_s = (0.0, *(round(start + half_s - injection_s, 3) for start in starts_s[1:]))
-    return PhaseTimes(times_s, " ".join(notes)) if SHORTEST_RUN_S < times_s[-1] <= MAX_TIME_S else None
+    times_s = (0.0, *(round(start + half_s - zero_s, 3) for start in starts_s[1:]))
+    return (
+        PhaseTimes(times_s, " ".join(notes), zero_s == injection_s)
+        if SHORTEST_RUN_S < times_s[-1] <= MAX_TIME_S
+        else None
+    )
 
 
 def parse_numbers(text: str) -> list[float]:

@@ -164,10 +164,14 @@ def naming_problem(paths: list[Path], are_picked: bool) -> str | None:
         return None
     if any(naming.is_derived(name) for name in names) and not all(naming.is_derived(name) for name in names):
         return "A DCE file is named as a subtraction or a map. Use the original phases only."
+    if naming.are_of_two_runs(names):
+        return "The DCE files are named as two runs, as of two patients or visits. Put each in its own folder."
     if are_picked and set(paths) != set(_run_beside(paths[0])):
         return None
     if naming.repeated_phase(names):
         return "Two DCE files are named for the same phase, as a phase and its processed copy are. Keep one of each."
+    if any(map(naming.keeps_fat, names)) and not all(map(naming.keeps_fat, names)):
+        return "Only some of the DCE files are named as lacking fat suppression. Use the phases of one dynamic run."
     if naming.unplaced_phase(names):
         return "A DCE file's name gives it no place among the phases. Number it, or move it out of the folder."
     if (missing := naming.missing_phase(names)) is not None:

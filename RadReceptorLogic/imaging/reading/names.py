@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _COMPUTED = _words("synth?(?:etic)?", "computed", "cdwi")
 _ARITHMETIC = re.compile(r"\d\)+ ?[-+] ?\(+\d")
 _ASIDE = _words(
     "test", "trial run", "check", "dry run", "for position", "prescan", "shim", "b[01] ?map", "t1 ?map(?:ping)?", "vfa",
-    "needle", "biopsy", "silicone?",
+    "needle", "biopsy", "silicone?", r"water ?s(?:at|up)\w*",
 )  # fmt: skip
 _IN_PHASE = re.compile(r"(?:^|[: ])ip ?:|_in$|(?<![a-z])in[ _-]?phase", re.IGNORECASE)
 _FAT_OR_OPPOSED = re.compile(
@@ -74,6 +74,14 @@ _KEEPS_FAT = _words(r"(?:non?|without|w o|wo) ?(?:fs|fat ?(?:sat|sup\w*)?)", "nf
 _LYMPH = _words("lymph(?:nodes?)?", "gtv ?n")
 _NODE = _words("nodes?", "nodal", "[as]?ln")
 _FAT_SUPPRESSED = _words("(?:t[12]w?)?fs", "fat ?sat", "ir", "stir", "tirm", "spair", "spir", "water")
+_VISIT = _words(
+    "(?:pre|post) ?(?:treat(?:ment)?|therapy|nact?|nst|chemo(?:therapy)?|op|surgery)",
+    r"baseline(?= (?:.* )?(?:pre|post|early|mid|late|delay))",
+)
+"""These words tell the examination, and not the phase."""
+_TISSUE = _words("fgt", r"fibro ?gland\w*", "gland(?:ular)?", "parenchyma", "vessels?", "body", "whole ?breasts?")
+_BREAST_MASK = re.compile(r"breasts? (?:mask|seg)|(?:mask|seg|segmentation) breasts?$")
+_CODE = re.compile(r"(?!(?:s|se|ser|series|seq|scan|run|img|image|t|dce|ph|phase)[ \d])[a-z][a-z ]*\d+(?= )")
 _READER = re.compile(r"(?:reader|rater|observer|reading) ?(\d+)")
 _B_VALUE = re.compile(r"(?<![a-z])b(?: ?val(?:ue)?)? ?(0|[1-9]\d{0,2}0)(?!\d)")
 
@@ -82,7 +90,7 @@ _B_VALUE = re.compile(r"(?<![a-z])b(?: ?val(?:ue)?)? ?(0|[1-9]\d{0,2}0)(?!\d)")
 def _plain(name: str) -> str:
     """Split a name into lower-case words. A BIDS subject is dropped, since it would read as a subtraction."""
     name = re.sub(r"^sub-[A-Za-z0-9]+_", "", name)
-    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)).lower()
+    return _VISIT.sub("", re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)).lower())
 
 
 def guess_sequence(name: str) -> "SequenceName | None":
@@ -161,6 +169,13 @@ def phase_number(name: str) -> int | None:
 
 def is_mask(name: str) -> bool:
     return bool(_MASK.search(_plain(name)) or (names_a_lesion(name) and not named_sequence(name)))
+
+
+def is_tissue_mask(name: str, images: Sequence[str]) -> bool:
+    """Tell a mask of the breast or its gland. Beside images such as breast_dce0, breast_mask is a lesion's."""
+    plain = _plain(name)
+    is_of_breast = _BREAST_MASK.search(plain) and not any("breast" in _plain(image) for image in images)
+    return bool(_TISSUE.search(plain) or is_of_breast) and not names_a_lesion(name)
 
 
 def is_fat_suppressed(name: str) -> bool:
@@ -244,6 +259,39 @@ def tell_times(names: Sequence[str]) -> bool:
     """Tell whether the names of phases after contrast each say when, by a time or by a word such as early."""
     later = [name for name in names if _place(name).follows_contrast]
     return all(_place(name).time_s or any(words.search(_plain(name)) for words in _STAGES) for name in later)
+
+
+def is_phase_beside(name: str, phase: str) -> bool:
+    """Tell whether a name that mentions no sequence is a later phase's, as early or 3min is beside pre."""
+    return _place(name).follows_contrast and tell_times([name]) and differ_by_phase_alone([name, phase])
+
+
+def are_of_two_runs(names: Sequence[str]) -> bool:
+    """Tell whether phases' names stand under two headings, as anna_dce0 and berta_dce1, or p1_dce0 and p2_dce0 do."""
+    phases: dict[str, set[str]] = {}
+    headings: dict[str, set[str]] = {}
+    for plain in map(_plain, names):
+        if word := _SEQUENCES["DCE"].search(plain):
+            phases.setdefault(plain[: word.start()], set()).add(plain[word.start() :])
+            headings.setdefault(word[0], set()).add("" if is_copy(plain) else plain[: word.start()])
+    if not all(are_of_one_protocol(*pair) for own in headings.values() for pair in combinations(own, 2)):
+        return True
+    return any(len(ours & theirs) > 1 for ours, theirs in combinations(phases.values(), 2))
+
+
+def are_of_two_patients(phases: Sequence[str], others: Sequence[str]) -> bool:
+    """Tell whether a name begins with another number of the code that all phases have, as p02_mask beside p01_dce0."""
+    codes = set(map(_code, phases))
+    if len(phases) < 2 or len(codes) > 1 or not (code := codes.pop()):
+        return False
+    return any(other and other[0] == code[0] and other != code for other in map(_code, others))
+
+
+def _code(name: str) -> tuple[str, int] | None:
+    found = _CODE.match(_plain(name))
+    if not found or named_sequence(found[0]) or is_mask(found[0]):
+        return None
+    return re.sub(r"[\d ]", "", found[0]), int(re.sub(r"\D", "", found[0]))
 
 
 def repeated_phase(names: Sequence[str]) -> bool:

@@ -20,11 +20,11 @@ from RadReceptorLogic.imaging.geometry import outline_points_mm
 from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files, image_digest
 from RadReceptorLogic.imaging.phase_check import phase_problem
 from RadReceptorLogic.imaging.reading import case_folder, images
+from RadReceptorLogic.imaging.reading import names as naming
 from RadReceptorLogic.imaging.reading.case_folder import Paths, listed
 from RadReceptorLogic.imaging.reading.frame_labels import parse_numbers
 from RadReceptorLogic.imaging.reading.images import Loaded
 from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, read_masks, with_further_outlines
-from RadReceptorLogic.imaging.reading.names import is_derived, names_a_lesion
 from RadReceptorLogic.imaging.reading.study_files import Unpacked, is_dicom, is_dicomdir, is_zip
 from RadReceptorLogic.imaging.reading.survey import Doubt, ListedSeries, Survey
 from RadReceptorLogic.imaging.reading.volume_file import no_images, volume_stem
@@ -240,8 +240,18 @@ class _Opening:
             if name not in self.loaded:
                 self.loaded[name] = images.load_files(paths, name, times_s, b_values, self.last_phase)
         self._load_unnamed(files.unnamed)
+        self._check_names(files)
         if "DCE" in self.loaded and not self.accept_phases:
             self._check_phases(named.get("DCE", []))
+
+    def _check_names(self, files: case_folder.CaseFiles) -> None:
+        """Doubt a folder in which the phases carry one patient's code, and a file that would be used another's."""
+        used = {name: paths for name, paths in files.images.items() if name not in self.given}
+        phases = used.pop("DCE", [])
+        others = [*(path for paths in used.values() for path in paths), *(() if self.masks else files.masks)]
+        if naming.are_of_two_patients(list(map(volume_stem, phases)), list(map(volume_stem, others))):
+            question = "The files' names carry two patients' codes. Put each patient's files in their own folder."
+            self.doubts.append(Doubt(question, f"Or name the files with {IMAGE_OPTIONS} and --mask.", "images"))
 
     def _check_phases(self, paths: list[Path]) -> None:
         """Check DCE against its files' names, unless the user has timed each file, and against its voxels."""
@@ -282,7 +292,7 @@ class _Opening:
         for path in paths:
             if path in self.selection or not has_images:
                 self.unnamed[volume_stem(path)] = images.load_unnamed(path)
-            elif not is_derived(case_folder.telling_name(path)) and not self._is_given(path):
+            elif not naming.is_derived(case_folder.telling_name(path)) and not self._is_given(path):
                 passed_over += 1
         if passed_over:
             self.notes.append(f"{passed_over} image file(s) are not used, since their names tell no sequence.")
@@ -334,7 +344,7 @@ class _Opening:
 
     def _lesions(self, files: case_folder.CaseFiles, case: Case) -> tuple[Lesion, ...]:
         """Read the masks that were named, or else those found, or else the study's own segmentation."""
-        paths = self.masks or files.masks
+        paths = self.masks or self._without_tissue_masks(files, case)
         if not self.masks and self.selection and not (self.loaded or self.unnamed or self.listing):
             # A segmentation that is selected without images is meant, whatever its segments are called.
             paths = [*paths, *(self.dicom_masks or ())] or self.selection
@@ -363,17 +373,29 @@ class _Opening:
         self.notes += notes
         return case.lesions
 
+    def _without_tissue_masks(self, files: case_folder.CaseFiles, case: Case) -> list[Path]:
+        """A folder's mask of the breast or its gland is no lesion, unless the user picks it."""
+        names = [case_folder.telling_name(path) for paths in files.images.values() for path in paths]
+        found = [path for path in files.masks if path not in self.selection]
+        tissue = [path for path in found if naming.is_tissue_mask(case_folder.telling_name(path), names)]
+        if tissue:
+            self.notes.append("A mask that is named for the breast or its tissue is not used unless given as the mask.")
+            self._offer({path.name: path for path in tissue}, case)
+        return [path for path in files.masks if path not in tissue]
+
     def _lesions_of_study(self, others: list[Path], case: Case) -> tuple[Lesion, ...]:
         """A study's own segmentations often mark breast or gland, so only segments named as lesions are chosen."""
         if self.dicom_masks is None and (beside := [path for path in others if path.is_file() and is_dicom(path)]):
             from RadReceptorLogic.imaging.reading import dicom
 
             self.dicom_masks = dicom.scan_files(beside, "the case's folder").masks
-        self._offer({f"DICOM segmentation {n}": path for n, path in enumerate(self.dicom_masks or (), 1)}, case)
+        if not self.dicom_masks:
+            return ()
+        self._offer({f"DICOM segmentation {n}": path for n, path in enumerate(self.dicom_masks, 1)}, case)
         candidates = {
             name: lesions
             for name, segments in self.offered.items()
-            if (lesions := tuple(one for one in segments if one.kind == "node" or names_a_lesion(one.name)))
+            if (lesions := tuple(one for one in segments if one.kind == "node" or naming.names_a_lesion(one.name)))
         }
         if len(candidates) == 1:
             name, lesions = candidates.popitem()

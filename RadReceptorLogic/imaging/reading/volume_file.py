@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ from RadReceptorLogic.imaging.reading.formats import (
 from RadReceptorLogic.imaging.reading.formats import volume_stem as volume_stem
 from RadReceptorLogic.imaging.reading.mask_geometry import SAME_VOXEL, mark_doubts
 from RadReceptorLogic.imaging.reading.text_headers import check_whole, data_files, nrrd_axis_fields
+from RadReceptorLogic.imaging.reading.tiff_spacing import tiff_spacing_mm
 
 if TYPE_CHECKING:
     from RadReceptorLogic.imaging.reading.nibabel_file import NibabelFile
@@ -110,6 +112,14 @@ class VolumeFile:
     def synthetic(self) -> bool:
         return self.header.get(SYNTHETIC_KEY) == "true"
 
+    @property
+    def is_tiff(self) -> bool:
+        return IMAGE_IO.get(volume_suffix(self.path) or "") == "TIFFImageIO"
+
+    @cached_property
+    def tiff_spacing_mm(self) -> tuple[float, ...] | None:
+        return tiff_spacing_mm(self.path, self.size[2]) if self.is_tiff else None
+
     def frames(self) -> list[sitk.Image]:
         """Read the frames. Each is marked with whatever its header leaves in doubt about its place."""
         if self._nibabel:
@@ -117,6 +127,8 @@ class VolumeFile:
         assert self._reader
         frames, image_io = self._itk_frames(self._reader), self._reader.GetImageIO()
         for frame in frames:
+            if self.tiff_spacing_mm:
+                frame.SetSpacing(self.tiff_spacing_mm)
             # MINC's world is RAS, but ITK reads and writes it as if it were LPS.
             other = np.diag([-1, -1, 1, 1]) @ index_to_lps(frame) if image_io == "MINCImageIO" else None
             mark_doubts(frame, other, "RAS and LPS reading", image_io in WITHOUT_ORIENTATION)
@@ -204,7 +216,13 @@ def no_images(role: str) -> InputError:
 
 
 def read_frames(files: Sequence[VolumeFile]) -> list[sitk.Image]:
-    """Read files side by side: unpacking is the slow part, and runs without the GIL."""
+    """Read images side by side: unpacking is the slow part, and runs without the GIL."""
+    for file in files:
+        if file.is_tiff and not file.tiff_spacing_mm:
+            raise InputError(
+                f"{sentence_case(file.role)} is a TIFF that does not state the voxel size of one stack of slices, so "
+                "no size could be measured. Set it in ImageJ (Image > Properties), or save the image as NRRD or NIfTI."
+            )
     with ThreadPoolExecutor() as pool:
         frames = [frame for frames in pool.map(VolumeFile.frames, files) for frame in frames]
     # Slicer's scene cannot hold 64-bit integers, and every interface must measure the same values.
@@ -232,6 +250,8 @@ def itk_silenced() -> Iterator[None]:
 
 def read_header(path: Path) -> sitk.ImageFileReader | None:
     """Read a header with ITK, or return None if it cannot."""
+    if IMAGE_IO.get(volume_suffix(path) or "") == "MINCImageIO" and not _is_whole_hdf5(path):
+        return None  # The MINC library would print the file's path.
     reader = sitk.ImageFileReader()
     reader.SetFileName(os.fspath(path))
     try:
@@ -242,6 +262,19 @@ def read_header(path: Path) -> sitk.ImageFileReader | None:
         return None
     is_volume = reader.GetDimension() >= 2 and all(0 < step < math.inf for step in reader.GetSpacing()[:3])
     return reader if is_volume else None
+
+
+def _is_whole_hdf5(path: Path) -> bool:
+    """Tell whether a file begins with HDF5's superblock, and is as long as that says."""
+    try:
+        with path.open("rb") as stream:
+            start = stream.read(64)
+    except OSError:
+        return False
+    if len(start) < 64 or not start.startswith(b"\x89HDF\r\n\x1a\n"):
+        return False
+    offset = {0: 40, 1: 44}.get(start[8], 28)
+    return int.from_bytes(start[offset : offset + 8], "little") <= path.stat().st_size
 
 
 def _nibabel_file(path: Path, role: str) -> "NibabelFile | None":

@@ -9,7 +9,7 @@ import numpy as np
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.reading import names as naming
 from RadReceptorLogic.imaging.reading.dicom import kinds
-from RadReceptorLogic.imaging.reading.dicom.dynamic import Run, dynamic_runs
+from RadReceptorLogic.imaging.reading.dicom.dynamic import SAME_PLACE_MM, Run, dynamic_runs
 from RadReceptorLogic.imaging.reading.dicom.found import FoundSeries, in_time_order
 from RadReceptorLogic.imaging.reading.dicom.kinds import Side
 from RadReceptorLogic.imaging.reading.dicom.planes import quietly
@@ -124,7 +124,9 @@ class _Chooser:
         is_parallel = any(one.plane_name == dce.plane_name for dce in self.choice.series.get("DCE", ()))
         is_before_contrast = not naming.is_post_contrast(one.description)
         original = not (kinds.is_copy(one) or naming.is_aside(one.description))
-        return not one.problem, original, kinds.is_fat_suppressed(one), is_parallel, is_before_contrast, one.number
+        is_there = all(_overlap(one, dce) for dce in self.choice.series.get("DCE", ()))
+        is_suppressed = kinds.is_fat_suppressed(one)
+        return not one.problem, is_there, original, is_suppressed, is_parallel, is_before_contrast, one.number
 
     def _adc_preference(self, one: FoundSeries) -> tuple[int, ...]:
         is_of_dwi = any(_same_slices(one, dwi) for dwi in self.choice.series.get("DWI", ()))
@@ -152,6 +154,12 @@ def _with_other_b_values(candidates: list[FoundSeries]) -> list[FoundSeries]:
 def _b_levels(one: FoundSeries) -> set[float]:
     is_unweighted = one.stacks[0][0].b_value == 0 or naming.named_b_value(one.description) == 0
     return set(one.b_values or ([0.0] if is_unweighted else []))
+
+
+def _overlap(one: FoundSeries, other: FoundSeries) -> bool:
+    """Tell whether two series show the same level of the body, and not the breast and the liver."""
+    (low, high), (other_low, other_high) = one.extent_mm[:, 2], other.extent_mm[:, 2]
+    return bool(min(high, other_high) - max(low, other_low) > -SAME_PLACE_MM)
 
 
 def _same_slices(one: FoundSeries, other: FoundSeries) -> bool:

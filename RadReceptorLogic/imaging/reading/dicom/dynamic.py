@@ -12,9 +12,9 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.phase_check import last_unenhanced
 from RadReceptorLogic.imaging.reading import names as naming
 from RadReceptorLogic.imaging.reading.dicom import kinds
-from RadReceptorLogic.imaging.reading.dicom.found import TRIGGERED, FoundSeries, Frame, started_s
+from RadReceptorLogic.imaging.reading.dicom.found import ACQUIRED, TRIGGERED, FoundSeries, Frame, started_s
 from RadReceptorLogic.imaging.reading.dicom.loading import load_frame
-from RadReceptorLogic.imaging.reading.dicom.planes import parsing
+from RadReceptorLogic.imaging.reading.dicom.planes import PHASE_COUNTERS, parsing
 from RadReceptorLogic.imaging.reading.volume_file import MAX_FRAME_VOXELS, itk_silenced
 
 SAME_PLACE_MM = 25
@@ -24,6 +24,7 @@ SLICES_LOOKED_AT = 10
 MOST_STARTS_LOOKED_AT = 6
 SHORTEST_FULL_RUN_S = 150
 """A shorter run of many phases is an ultrafast one, which shows no washout."""
+LONGEST_QUICK_FRAME_S = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,54 @@ def dynamic_runs(candidates: Sequence[FoundSeries]) -> list[Run]:
     copied_phases = {one.frames for one in candidates if one.frames > 2 and kinds.is_copy(one)}
     runs = [_run(part, copied_phases) for part in parts]
     runs = [run for run in runs if run.phases > 1 or _is_lone_phase(run)]
-    return sorted(runs, key=lambda run: run.rank, reverse=True)
+    runs.sort(key=lambda run: run.rank, reverse=True)
+    return [Run(run.series, run.flaw or _gap(run.series) or _interloper(run.series, candidates)) for run in runs]
+
+
+def quick_starts_s(study: Sequence[FoundSeries]) -> tuple[float, ...]:
+    """List the starts of the frames of ultrafast runs, whether those are filed as one series or as one a frame."""
+    by_size: dict[object, set[float]] = {}
+    for one in study:
+        if kinds.looks_like(one) == "DCE" and not kinds.is_copy(one):
+            starts_s = (started_s(stack, ACQUIRED) for stack in one.stacks)
+            by_size.setdefault(one.size, set()).update(filter(None, starts_s))
+    steps = (step for starts_s in by_size.values() for step in pairwise(sorted(starts_s)))
+    return tuple(early for early, late in steps if 1 < late - early <= LONGEST_QUICK_FRAME_S)
+
+
+def _gap(run: list[FoundSeries]) -> str:
+    """Find a missing phase by the scanner's counters, where they count the run's phases from its start."""
+    stacks = [stack for one in run for stack in one.stacks]
+    for counter in range(PHASE_COUNTERS):
+        counts = [{plane.order[counter] for plane in stack} for stack in stacks]
+        numbers = [min(own) for own in counts]
+        steps = np.diff(numbers)
+        is_count = len(stacks) > 2 and all(len(own) == 1 for own in counts) and numbers[0] == 1 and steps.min() == 1
+        if is_count and steps.max() > 1:
+            return (
+                f"The dynamic run that begins with DICOM series {run[0].number} lacks a phase: the scanner's count of "
+                f"its phases skips {numbers[int((steps > 1).argmax())] + 1:g}."
+            )
+    return ""
+
+
+def _interloper(run: list[FoundSeries], candidates: Sequence[FoundSeries]) -> str:
+    """Find a scan of the same slices that lies between the first two phases and shows contrast. It may be a phase."""
+    if len(run) < 2 or run[0].frames > 1:
+        return ""
+    pre_s, post_s = (started_s(one.stacks[0], ACQUIRED) for one in run[:2])
+    for one in candidates:
+        start_s = started_s(one.stacks[0], ACQUIRED)
+        is_between = (
+            pre_s and post_s and start_s and pre_s + LONGEST_QUICK_FRAME_S < start_s < post_s - LONGEST_QUICK_FRAME_S
+        )
+        is_like = one.size == run[0].size and one.frames == 1 and not (kinds.is_copy(one) or kinds.side_of(one, run[0]))
+        if is_between and is_like and _start_by_voxels([run[0], one, run[-1]], 1) == 0:
+            return (
+                f"DICOM series {one.number} shows contrast before the run's first post-contrast series, "
+                f"{run[1].number}, but has another name or other settings. It may be a phase of the run."
+            )
+    return ""
 
 
 def _are_alike(one: FoundSeries, other: FoundSeries) -> bool:

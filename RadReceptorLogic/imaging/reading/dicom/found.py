@@ -24,6 +24,7 @@ ACQUIRED, TRIGGERED, CONTENT = range(3)
 SHORTEST_CONTENT_INTERVAL_S = 20
 LATEST_CONTENT_S = 3600
 GE_SCAN_DURATION_US, SIEMENS_SCAN_DURATION = 0x0019105A, 0x0051100A
+FEWEST_QUICK_FRAMES = 5
 SLAB_GAP = 5
 """Two equal stacks that lie more than this many slices apart are slabs, such as one for each breast."""
 
@@ -46,6 +47,8 @@ class FoundSeries:
     """This is set only on the series that would be used."""
     archives: tuple[Unpacked, ...] = ()
     """The files of a zipped study last as long as these."""
+    quick_starts_s: tuple[float, ...] = ()
+    """These are the starts of the frames of the study's ultrafast runs."""
 
     @property
     def uid(self) -> str:
@@ -178,8 +181,15 @@ def phase_times(series: Sequence[FoundSeries]) -> PhaseTimes | None:
         if len(starts_s) == len(stacks) and elapsed and not (clock == CONTENT and _are_writing_times(stacks, elapsed)):
             injection_s = _injection_s(series)
             since_start_s = None if injection_s is None else (injection_s - starts_s[0]) % DAY_S
-            return centred_times(elapsed, since_start_s, _phase_length_s(series[-1]))
+            lead_in_s = None if clock == CONTENT else _lead_in_s(series[0], *starts_s[:2])
+            return centred_times(elapsed, since_start_s, _phase_length_s(series[-1]), lead_in_s)
     return None
+
+
+def _lead_in_s(found: FoundSeries, pre_s: float, post_s: float) -> float | None:
+    """Find how long after the pre-contrast phase an ultrafast run began, if one precedes the next phase."""
+    between_s = [start - pre_s for start in found.quick_starts_s if pre_s < start < post_s]
+    return min(between_s) if len(between_s) >= FEWEST_QUICK_FRAMES else None
 
 
 def _are_writing_times(stacks: Sequence[Frame], elapsed: Sequence[float]) -> bool:

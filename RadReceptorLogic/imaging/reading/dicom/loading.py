@@ -10,10 +10,12 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Series
+from RadReceptorLogic.imaging.phase_check import ARRIVAL_S, further_baselines
 from RadReceptorLogic.imaging.reading.dicom.files import Header, decoded_planes, raw_plane
 from RadReceptorLogic.imaging.reading.dicom.found import FoundSeries, Frame, in_time_order, phase_times
 from RadReceptorLogic.imaging.reading.dicom.planes import Plane, Tags, parsing, stated_rescale
 from RadReceptorLogic.imaging.reading.dicom.stack import volume
+from RadReceptorLogic.imaging.reading.frame_labels import PhaseTimes
 from RadReceptorLogic.imaging.reading.volume_file import (
     FRAME_OF_REFERENCE_KEY,
     SERIES_UID_KEY,
@@ -22,6 +24,8 @@ from RadReceptorLogic.imaging.reading.volume_file import (
 )
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.series import make_series
+
+BASELINES_NOTE = "The series begins with {} phases without contrast, of which the last is used."
 
 
 def load_series(
@@ -46,6 +50,10 @@ def load_series(
         frames = [_frame(stack, part, decode, common_gain) for part in parts for stack in part.stacks]
         stated_b_values = [b for part in parts for b in part.b_values or [0.0] * part.frames]
         times = None if times_s or sequence != "DCE" else phase_times(parts)
+        if times and (surplus := _surplus_baselines(parts[0], frames, times)):
+            frames, parts[0] = frames[surplus:], replace(parts[0], stacks=parts[0].stacks[surplus:])
+            times = phase_times(parts)
+            times = times and replace(times, note=f"{times.note} {BASELINES_NOTE.format(surplus + 1)}".strip())
     b_values = b_values or (stated_b_values if any(stated_b_values) else None)
     series = make_series(frames, sequence, times.times_s if times else times_s, b_values)
     uids = [part.uid for part in parts for _ in part.stacks]
@@ -55,6 +63,18 @@ def load_series(
     return replace(
         series, series_uids=tuple(uids), frame_of_reference=frame_of_reference, times_note=times.note if times else ""
     )
+
+
+def _surplus_baselines(first: FoundSeries, frames: Sequence[sitk.Image], times: PhaseTimes) -> int:
+    """Count the frames to leave out of a series that begins with several before the injection.
+
+    Quick frames that end before the contrast is due stay, and so do those after a recorded injection.
+    """
+    if times.is_injection_recorded or first.frames < 2:
+        return 0
+    count = further_baselines(frames)
+    end_s = times.times_s[count] + times.times_s[1]
+    return count if count < first.frames and end_s > ARRIVAL_S else 0
 
 
 def load_frame(stack: Frame, found: FoundSeries, gain: float | None = None) -> sitk.Image:

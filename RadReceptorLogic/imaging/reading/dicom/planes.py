@@ -26,6 +26,8 @@ from RadReceptorLogic.imaging.reading.volume_file import sentence_case
 
 DAY_S = 86_400
 MAX_PLANES = 100_000
+PHASE_COUNTERS = 3
+"""So many of a plane's counters, from the first, may number the phases of a run."""
 COMPONENTS = frozenset((
     "ADC", "EADC", "FA", "P", "PHASE", "R", "REAL", "I", "IMAGINARY", "W", "WATER", "F", "FAT", "IP", "IN_PHASE",
     "OP", "OPP_PHASE", "OUT_PHASE", "SUB", "FIELD_MAP",

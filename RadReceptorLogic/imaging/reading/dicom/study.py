@@ -12,6 +12,7 @@ import pydicom
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.reading.dicom.choice import Choice, choose_series
+from RadReceptorLogic.imaging.reading.dicom.dynamic import quick_starts_s
 from RadReceptorLogic.imaging.reading.dicom.files import PIXEL_DATA, Header
 from RadReceptorLogic.imaging.reading.dicom.found import ACQUIRED, FoundSeries, found_series, slabs, started_s
 from RadReceptorLogic.imaging.reading.dicom.planes import (
@@ -69,8 +70,9 @@ def scan_files(sources: Iterable[PathLike], role: str, progress: Progress = sile
             if is_dicom(path) and not is_dicomdir(path):
                 scan.add(path)
         found = _in_acquisition_order(scan.series())
+        quick_s = quick_starts_s(found)
     kept = tuple(archives.values())
-    series = [replace(one, number=number, archives=kept) for number, one in enumerate(found, 1)]
+    series = [replace(one, number=number, archives=kept, quick_starts_s=quick_s) for number, one in enumerate(found, 1)]
     notes = (f"{scan.unreadable} damaged DICOM file(s) were passed over.",) if scan.unreadable else ()
     return Examination(series, list(scan.masks.values()), notes)
 
