@@ -121,7 +121,8 @@ class OutlineStep:
         titles = [logic.readings.title(node) for node in logic.readings.all()]
         widgets.show_text(self._readings, f"Readings: {'; '.join(titles)}" if len(titles) > 1 else "")
 
-        if lesion is None or sequence is None or not logic.images.is_shown:
+        is_editable = lesion is not None and segments.is_editable(logic.lesions.require())
+        if lesion is None or sequence is None or not (is_editable and logic.images.is_shown):
             self._context.editor.edit(None, None, None)
         else:
             drawn_on = self._tools.own_sequence()
