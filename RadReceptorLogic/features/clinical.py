@@ -90,7 +90,7 @@ class _Variables:
     @cached_property
     def _curve(self) -> time_curve.TimeCurve:
         phases = LesionPhases.of(self._case, self._lesion, self._aligned, self._drawn)
-        if problem := phases.order_problem():
+        if problem := phases.motion.problem or phases.order_problem():
             raise InputError(problem)
         self.notes += [*phases.notes(), *filter(None, [phases.series.times_note])]
         return time_curve.time_curve(phases.curves.mean(axis=0), phases.series.times_s)

@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import image_at
-from RadReceptorLogic.imaging.lesion_phases import LesionPhases
+from RadReceptorLogic.imaging.lesion_phases import NO_ZERO, LesionPhases, has_lost_its_zero
 from RadReceptorLogic.imaging.motion import SURROUND_MM, shifted_voxels, widened
 from RadReceptorLogic.imaging.regridding import on_grid_of, voxels_in_box
 from RadReceptorLogic.imaging.time_curve import TimeCurve, nearest_phase, time_curve
@@ -74,6 +74,8 @@ def enhancement_map(case: Case, kind: str) -> EnhancementMap:
         return EnhancementMap(
             image_at(rise, grid), "Subtraction", f"Pre-contrast taken from {phases}.{aligned}", (0, _top(rise))
         )
+    if has_lost_its_zero(grid):
+        raise InputError(NO_ZERO)
     percent = _ratio(100 * rise, pre, pre > AIR_SHARE * _top(pre, 99))
     if kind == "enhancement":
         return EnhancementMap(
@@ -96,7 +98,7 @@ def lesion_curve(case: Case, lesion: Lesion, thresholds: FtvThresholds = FtvThre
     The curve is corrected for motion. The FTV is not, since the trial's is not.
     """
     phases = LesionPhases.of(case, lesion)
-    curve = time_curve(phases.curves.mean(axis=0), phases.series.times_s)
+    curve = time_curve(phases.curves.mean(axis=0), phases.series.times_s, is_judged=not phases.motion.lost)
     curve["notes"] += filter(None, [phases.series.times_note, phases.order_problem(), *phases.notes()])
     ftv = functional_tumour_volume(phases.series, phases.placed.box, thresholds)
     if ftv and phases.motion.shifts_mm[[0, ftv["early_phase"], ftv["late_phase"]]].any():

@@ -16,7 +16,21 @@ MARGIN_VOXELS = 2
 DARKEST_BASELINE = 0.05
 """A voxel darker than this share of the lesion's median before contrast has no meaningful enhancement."""
 UNCHANGED, CLEARLY_ENHANCED = 0.1, 0.5
+NO_ZERO = (
+    "The DCE images were normalised, so that much of them is negative and no enhancement in percent can be measured. "
+    "Give the scanner's values."
+)
 NO_TIMES = "The times of the DCE phases are unknown. Enter them, in seconds after injection (--times)."
+
+
+def has_lost_its_zero(image: sitk.Image) -> bool:
+    """Tell an image from which a mean was taken. An interpolation's ringing and a constant padding are not that."""
+    sample = sitk.GetArrayViewFromImage(image)[::3, ::5, ::5]
+    sample = sample[np.isfinite(sample)]
+    if not sample.size or sample.min() >= 0:
+        return False
+    negative = sample[sample < -DARKEST_BASELINE * abs(np.quantile(sample, 0.99))]
+    return negative.size > sample.size / 10 and len(np.unique(negative)) > 10
 
 
 def covered_placement(outline: sitk.Image, image: sitk.Image, where: str) -> Placement:
@@ -96,6 +110,8 @@ class LesionPhases:
     def curves(self) -> np.ndarray:
         """Return the signal of each lesion voxel that has a meaningful enhancement, indexed [voxel, phase]."""
         curves = self.signals[:, self.inside].T
+        if has_lost_its_zero(self.grid):
+            raise InputError(NO_ZERO)
         curves = curves[np.isfinite(curves).all(axis=1)]
         if curves.size:
             curves = curves[curves[:, 0] > max(DARKEST_BASELINE * np.median(curves[:, 0]), 0)]
@@ -105,6 +121,8 @@ class LesionPhases:
 
     def order_problem(self) -> str | None:
         """Phases in the wrong order, or two before contrast, show in the lesion's mean curve."""
+        if has_lost_its_zero(self.grid):
+            return None
         # Live previews ask this after every edit, so the phases are aligned only to rule out that motion is the cause.
         if self.aligned_around is not None and not replace(self, aligned_around=None).order_problem():
             return None

@@ -55,10 +55,15 @@ class Motion:
         """Say what was shifted, if anything."""
         moved = [f"phase {phase} by {far:.1f} mm" for phase, far in enumerate(self.distances_mm) if far]
         notes = [f"Motion was corrected around the lesion, by shifting {', '.join(moved)}."] if moved else []
-        if self.lost:
-            lost = ", ".join(map(str, self.lost))
-            notes.append(f"The lesion moved too far between phase 1 and phase {lost} to be aligned. Check the images.")
-        return notes
+        return [*notes, self.problem] if self.problem else notes
+
+    @property
+    def problem(self) -> str | None:
+        """Say why the phases' voxels do not show the same tissue, so that no curve may be judged."""
+        if not self.lost:
+            return None
+        lost = ", ".join(map(str, self.lost))
+        return f"The lesion moved too far between phase 1 and phase {lost} to be aligned. Check the images."
 
 
 _found: WeakKeyDictionary[Series, dict[object, Motion]] = WeakKeyDictionary()

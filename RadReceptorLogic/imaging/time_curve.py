@@ -31,12 +31,12 @@ class TimeCurve(TypedDict):
     notes: list[str]
 
 
-def time_curve(signal: np.ndarray, times_s: Sequence[float] | None) -> TimeCurve:
+def time_curve(signal: np.ndarray, times_s: Sequence[float] | None, is_judged: bool = True) -> TimeCurve:
     enhancement = 100 * (signal - signal[0]) / signal[0]
     initial, rise, change, kind, notes = None, None, None, None, []
     if times_s is None:
         notes.append(NO_TIMES)
-    else:
+    elif is_judged:
         initial = max(sum(time <= INITIAL_PHASE_S for time in times_s[1:]), 1)
         if times_s[initial] <= LATEST_INITIAL_PHASE_S:
             rise = _initial_rise(enhancement[initial])

@@ -5,6 +5,7 @@ from scipy import ndimage
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.enhancement import FtvThresholds, enhancement_map, functional_tumour_volume, lesion_curve
 from RadReceptorLogic.imaging.time_curve import time_curve
+from support.ball import ball_voxels
 from support.dce_case import TIMES_S, WASHOUT, case_of, real_case, uniform_case
 
 
@@ -71,3 +72,16 @@ def test_ftv_follows_its_definition_on_noise(seed):
     neighbours = ndimage.convolve(enhancing.astype(int), np.ones((3, 3, 3)), mode="constant") - 1
     expected = np.sum(enhancing & (neighbours >= 4) & ((early - pre) / (late - pre) >= 0))
     assert lesion_curve(*case_of([pre, early, late], pre > 0))["ftv"]["voxels"] == expected > 0
+
+
+def test_z_scored_phases_have_a_subtraction_but_no_enhancement_in_percent():
+    inside = ball_voxels()
+    noise = np.random.default_rng(0).normal(0, 5, inside.shape)
+    phases = [np.where(inside, level, 30) + noise for level in WASHOUT]
+    case, lesion = case_of([(phase - phases[0].mean()) / 20 for phase in phases], inside, TIMES_S)
+    assert enhancement_map(case, "subtraction").image[16, 16, 8] == pytest.approx(180 / 20)
+    for measuring in (lambda: lesion_curve(case, lesion), lambda: enhancement_map(case, "enhancement")):
+        with pytest.raises(InputError, match="normalised"):
+            measuring()
+    padded = [np.where(np.indices(inside.shape)[2] < 6, -1000, phase) for phase in phases]
+    assert lesion_curve(*case_of(padded, inside, TIMES_S))["curve_type"] == "washout"

@@ -97,3 +97,11 @@ def test_a_real_washout_survives_4_mm(data, phase, shift_mm):
     curve = lesion_curve(moved(case, {phase: shift_mm}), case.lesions[0])
     assert curve["signal"][1:] == pytest.approx([383, 354, 333, 318], rel=0.015)
     assert (curve["curve_type"], curve["shifts_mm"][phase]) == ("washout", pytest.approx(4, abs=0.4))
+
+
+def test_a_phase_that_moved_too_far_leaves_the_curve_without_a_type(data):
+    case = around_lesion(data, "duke-153")
+    shaken, lesion = moved(case, {4: (0, 18, 0)}), case.lesions[0]
+    assert lesion_curve(shaken, lesion)["curve_type"] is None
+    assert "too far" in measure(shaken, lesion, Source(kind="clinical"), ["curve_type"]).missing["curve_type"]
+    assert "too far" in measure(shaken, lesion, ALIGNED, ["K7"]).degenerate["K7"]

@@ -70,7 +70,7 @@ def _degenerate(phases: LesionPhases, codes: Iterable[str]) -> dict[str, str]:
         return dict.fromkeys(codes, flat)
     of_signal = list(filter(reads_signal, codes))
     try:
-        problem = phases.order_problem() if of_signal else None
+        problem = (phases.motion.problem or phases.order_problem()) if of_signal else None
     except InputError as error:
         problem = str(error)
     return dict.fromkeys(of_signal, problem) if problem else {}
