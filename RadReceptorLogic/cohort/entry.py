@@ -129,7 +129,7 @@ class Entry:
     def _numbers(self, role: str) -> list[float] | None:
         if role not in self.cells:
             return None
-        if not (numbers := parse_numbers(self.cells[role][0].replace("|", " "))):
+        if not (numbers := parse_numbers(self.cells[role][0].replace("|", " ").strip("[]()"))):
             raise InputError(f"The row's {role} are not numbers. Write them like 0 90 180.")
         return numbers
 

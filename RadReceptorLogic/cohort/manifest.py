@@ -13,8 +13,8 @@ from RadReceptorLogic.cohort.store import STORE_FOLDER
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import FIELDS
 from RadReceptorLogic.files import PathLike
+from RadReceptorLogic.imaging.reading import names as naming
 from RadReceptorLogic.imaging.reading.formats import volume_stem, volume_suffix
-from RadReceptorLogic.imaging.reading.names import phase_order
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 from RadReceptorLogic.tables.reading import folded, read_table
 from RadReceptorLogic.tables.text import TableLike
@@ -28,7 +28,7 @@ COLUMNS = {
     "folder": r"folder|study",
     "image": r"image",
     "T2WI": r"t2|t2w|t2wi",
-    "DCE": r"dce(pre|post|early|late|phase)?(contrast)?\d*",
+    "DCE": r"dce(pre|post|early|mid|late|delayed|phase)?(contrast)?\d*",
     "DWI": r"dwib?\d*",
     "ADC": r"adc",
     "mask": r"(tumou?r|lesion)?(mask|segmentation)(reader)?1?",
@@ -112,11 +112,29 @@ def _columns(table: pd.DataFrame) -> dict[str, list[str]]:
             columns[role] = [name for name in files if re.fullmatch(pattern, _key(name))]
     if columns["image"] and any(re.fullmatch(r"channel[1-9]\d*", _key(name)) for name in files):
         raise InputError("The manifest has several channels. Name their columns by sequence: dce0, dce1, t2 and so on.")
-    columns["DCE"] = [columns["DCE"][index] for index in phase_order(columns["DCE"])]
+    taken = {name for names in columns.values() for name in names}
+    columns["DCE"] = _phase_columns(columns["DCE"], [name for name in files if name not in taken])
     # In PyRadiomics' files, Label is the mask's value. Anywhere else it is the outcome, or the mask itself.
     if not (columns["image"] or columns["label_channel"]) or columns["label"] == columns["mask"]:
         columns["label"] = []
     return columns
+
+
+def _phase_columns(found: list[str], others: list[str]) -> list[str]:
+    """Put the phases' columns in order, with those that are spelled as freely as files are, such as post_90s."""
+    if not found:
+        return []
+    phases = found + [
+        name
+        for name in others
+        if naming.guess_sequence(name) == "DCE" or any(naming.is_phase_beside(name, phase) for phase in found)
+    ]
+    if phases != found and (naming.repeated_phase(phases) or naming.unplaced_phase(phases)):
+        raise InputError(
+            "The names of the manifest's DCE columns do not tell their order. Call them dce0, dce1 and so on, "
+            "from the pre-contrast phase, and rename any other."
+        )
+    return [phases[index] for index in naming.phase_order(phases)]
 
 
 def _named_by_images(cells: list[str]) -> list[str]:

@@ -57,6 +57,7 @@ def test_names_put_phases_in_order_in_a_folder_and_after_a_shell(tmp_path, names
         ("dce0 dce1 dce1_bias", "same phase"),
         ("pre post1 post2 dce_mean", "no place"),
         ("anna_dce0 anna_dce1 berta_dce0 berta_dce1", "two runs"),
+        ("pre post_90s post2", "no place"),
         ("anna_dce0 berta_dce1", "two runs"),
         ("p01_dce0 p01_dce1 p02_dce0 p02_dce1", "two runs"),
         ("t1_nonfs_pre t1_fs_post1", "fat suppression"),

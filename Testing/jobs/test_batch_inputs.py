@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import SimpleITK as sitk
 
@@ -157,3 +158,21 @@ def test_a_resumed_batch_notices_a_change_in_a_sequence_s_own_outlines(tmp_path)
     assert [VOXELS[BESIDE].mean()] == means(batch(tmp_path / "m.csv", tmp_path / "out"), "T2WI.")
     (tmp_path / "other_t2.seg.nrrd").replace(tmp_path / "m_t2.seg.nrrd")
     assert [VOXELS[ball_voxels(4)].mean()] == means(batch(tmp_path / "m.csv", tmp_path / "out"), "T2WI.")
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["pre early late", "dce_pre post_1 post_2", "dce_pre dce_early dce_delayed", "pre post_90s post_3min",
+     "pre_contrast first_post_contrast post_contrast_2"],
+)  # fmt: skip
+def test_no_column_of_a_phase_is_passed_over(tmp_path, names):
+    phases = dict(zip(names.split(), ("a.nii", "b.nii", "c.nii"), strict=True))
+    row = {"patient": "A", **dict(reversed(phases.items())), "post_sub": "s.nii", "mask": "m.nii"}
+    (entry,) = list_cases(pd.DataFrame([row]), tmp_path)
+    assert entry.cells["DCE"] == ("a.nii", "b.nii", "c.nii")
+
+
+def test_phase_columns_of_unclear_order_are_refused(tmp_path):
+    row = {"patient": "A", "pre": "a.nii", "post_90s": "b.nii", "post2": "c.nii", "mask": "m.nii"}
+    with pytest.raises(InputError, match="do not tell their order"):
+        list_cases(pd.DataFrame([row]), tmp_path)

@@ -300,7 +300,10 @@ def repeated_phase(names: Sequence[str]) -> bool:
 
 
 def unplaced_phase(names: Sequence[str]) -> bool:
-    """Tell whether a name says nothing of its place in a run whose start is taken, as dce_mean beside pre and post1."""
+    """Tell whether a name leaves its place open: dce_mean beside pre and post1, or post2 beside post_90s."""
+    untimed = [name for name in names if not _place(name).time_s]
+    if len(untimed) < len(names) and any((phase_number(name) or 0) > 1 for name in untimed):
+        return True
     silent = [name for name in names if _place(name) == _PhasePlace(True, 0, 0, ()) and not is_post_contrast(name)]
     has_start = any(not place.follows_contrast or place.numbers == (0,) for place in map(_place, names))
     return bool(silent) and has_start and len(names) > 2
