@@ -145,3 +145,31 @@ def test_a_blinded_reading_hides_the_biopsy(desktop):
     desktop.logic.readings.finish()
     desktop.settle()
     desktop.click("biopsy")
+
+
+def test_an_overlay_and_a_table_that_were_deleted_in_data_come_back(desktop):
+    desktop.open_ball()
+    desktop.click("next")
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    for name in ("RadReceptor prediction", "RadReceptor features"):
+        tree.RemoveItem(tree.GetItemByName(name))
+    desktop.click("next")
+    assert desktop.pixels_of(drawn_colour(desktop)) > 20
+    assert desktop.logic.feature_table.node.GetNumberOfRows() > 100
+
+
+def test_a_filled_outline_does_not_tint_the_overlay_and_gets_its_filling_back(desktop, tmp_path):
+    desktop.open_ball()
+    desktop.logic.lesions.segmentation.GetDisplayNode().SetVisibility2DFill(True)
+    desktop.click("next")
+    assert slicer.util.saveScene(str(tmp_path / "scene.mrb"))
+    slicer.mrmlScene.Clear(0)
+    slicer.util.loadScene(str(tmp_path / "scene.mrb"))
+    desktop.settle()
+    display = desktop.logic.lesions.segmentation.GetDisplayNode()
+    assert not display.GetVisibility2DFill()
+    desktop.click("overlay")
+    assert display.GetVisibility2DFill()
+    desktop.click("overlay")
+    slicer.mrmlScene.RemoveNode(desktop.logic.lesions.segmentation)
+    desktop.settle()

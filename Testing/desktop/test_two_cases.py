@@ -6,7 +6,7 @@ import slicer
 
 from RadReceptorLib.scene.nodes import hierarchy
 from RadReceptorLogic.errors import InputError
-from support.dicom_database import LESION_RAS, database_with, load, phases, series_of, write_study
+from support.dicom_database import LESION, LESION_RAS, database_with, load, phases, series_of, write_study
 
 
 def add_data(desktop, folder, seed):
@@ -160,3 +160,73 @@ def test_an_opened_case_has_its_own_branch_in_data_where_its_overlay_can_be_hidd
     slicer.util.selectModule("RadReceptor")
     logic.case.close()
     assert list(map(tree.GetItemDataNode, hierarchy.items_under(tree.GetSceneItemID()))) == [own]
+
+
+def save_patient(desktop, folder, patient_id):
+    write_study(folder, patient_id)
+    desktop.logic.open.folder(folder).result()
+    predict(desktop)
+    assert slicer.util.saveScene(str(folder / "scene.mrb"))
+    return str(folder / "scene.mrb")
+
+
+def test_a_scene_that_is_added_to_another_patients_is_not_drawn_under_that_outline(desktop, tmp_path):
+    logic, scene = desktop.logic, save_patient(desktop, tmp_path / "a", "A")
+    save_patient(desktop, tmp_path / "b", "B")
+    second = logic.lesions.segmentation
+    slicer.util.loadScene(scene)
+    desktop.settle()
+    first = logic.lesions.segmentation
+    assert (logic.case.identity.id, first.GetDisplayVisibility(), second.GetDisplayVisibility()) == ("A", 1, 0)
+    desktop.choose("case", "Doe, B")
+    assert (first.GetDisplayVisibility(), second.GetDisplayVisibility()) == (0, 1)
+
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    tree.RemoveItem(tree.GetItemByUID("DICOM", "B"))
+    desktop.settle()
+    assert (logic.lesions.segmentation, first.GetDisplayVisibility()) == (first, 1)
+
+
+def test_a_studys_other_segmentations_are_drawn_over_that_study_alone(desktop, tmp_path):
+    first, second = write_study(tmp_path / "s/1", "A"), write_study(tmp_path / "s/2", "B", seed=1)
+    with database_with(tmp_path / "s", tmp_path):
+        load(desktop, series_of(first))
+        predict(desktop)
+        desktop.click("dicom")
+        load(desktop, series_of(first, "SEG"))
+        before = drawn()
+        load(desktop, series_of(second))
+        assert drawn() == []
+        desktop.click("takeShown")
+        load(desktop, series_of(first, "SEG"))
+        assert drawn() == []
+        desktop.choose("case", "Doe, A")
+        assert set(drawn()) == set(before)
+    remove_segmentations()
+
+
+def test_showing_a_case_takes_the_other_cases_layers_and_masks_out_of_the_views(desktop, tmp_path):
+    add_data(desktop, tmp_path / "a", 0)
+    predict(desktop)
+    before = drawn()
+    other, *_ = add_data(desktop, tmp_path / "b", 1)
+    path = str(tmp_path / "b" / "mask.nrrd")
+    sitk.WriteImage(sitk.GetImageFromArray(LESION.astype(np.uint8)), path)
+    desktop.answerer.stop()  # Slicer may show its progress in a dialog.
+    mask, labels = slicer.util.loadSegmentation(path), slicer.util.loadLabelVolume(path)
+    slicer.util.setSliceViewerLayers(foreground=other, foregroundOpacity=0.5, label=labels)
+    desktop.settle()
+    assert drawn() == [mask.GetName()]
+    desktop.click("showCase")
+    view = slicer.app.layoutManager().sliceWidget("Red").mrmlSliceCompositeNode()
+    assert (drawn(), view.GetForegroundVolumeID(), view.GetLabelVolumeID()) == (before, None, None)
+    mask.SetDisplayVisibility(True)
+    desktop.logic.refresh()
+    assert mask.GetDisplayVisibility()
+    remove_segmentations()
+
+
+def remove_segmentations():
+    """Slicer's own slice controllers log errors on closing a scene that has several."""
+    for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
+        slicer.mrmlScene.RemoveNode(node)

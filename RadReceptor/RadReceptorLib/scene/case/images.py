@@ -13,8 +13,11 @@ from RadReceptorLib.scene.nodes.origin import (
     are_mixed,
     are_of_one_case,
     are_of_two_cases,
+    belongs_with,
     group_key,
+    is_bound,
     origin_of,
+    place_of,
     shared_origin,
 )
 from RadReceptorLib.scene.nodes.state import State
@@ -23,7 +26,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Series
 from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files
 from RadReceptorLogic.imaging.reading.frame_labels import multivolume_labels, multivolume_times
-from RadReceptorLogic.imaging.reading.names import guess_sequence, named_b_value, phase_order
+from RadReceptorLogic.imaging.reading.names import guess_sequence, is_mask, named_b_value, phase_order
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 from RadReceptorLogic.imaging.series import make_series
 from RadReceptorLogic.worker.wire import Volume, volume_of
@@ -111,6 +114,17 @@ class Images:
         """Leave out the nodes that are known to be of another case."""
         assigned = [self.assigned(sequence)[0] for sequence in self.sequences()]
         return [node for node in nodes if not any(are_of_two_cases(node, image) for image in assigned)]
+
+    def is_of_another_case(self, outlines: Node) -> bool:
+        """Tell whether a segmentation or label map was used with another case, or came with another's images."""
+        if not self.of_this_case([outlines]):
+            return True
+        if is_bound(outlines):
+            return not belongs_with(outlines, self.nodes())
+        place = place_of(outlines)
+        if place is None or place in map(place_of, self.nodes()):
+            return False
+        return any(place_of(node) == place for node in volumes.image_nodes() if not is_mask(_name(node)))
 
     def assign(self, sequence: SequenceName, nodes: Node | Sequence[Node] | None) -> None:
         """Set a sequence's volumes: DCE phases with pre-contrast first, or one Sequence or MultiVolume node.
@@ -281,8 +295,13 @@ class Images:
         return frames.scalar_volume(picture.node, picture.frame)
 
     def show(self, picture: Picture, fit: bool = False) -> None:
-        """Put an image into the slice views. They are fitted to it if they showed nothing of this case."""
+        """Put an image into the slice views. If they showed another case, its layers go, and they are fitted anew."""
         fit = fit or views.background() is None or not self.is_shown
+        for view in views.composite_nodes():
+            if view.GetForegroundOpacity() and self._is_foreign(view.GetForegroundVolumeID()):
+                view.SetForegroundVolumeID(None)
+            if (labels := _node(view.GetLabelVolumeID())) and self.is_of_another_case(labels):
+                view.SetLabelVolumeID(None)
         views.show_volume(frames.turn_to(picture.node, picture.frame), fit)
 
     def shown_picture(self) -> Picture | None:
@@ -298,14 +317,15 @@ class Images:
 
     def foreign_shown(self) -> Node | None:
         """Return a volume in any slice view that is not known to be of this case. With no case, none is foreign."""
-        nodes = self.nodes()
-        own = list(map(volumes.shown_node, nodes))
-        for view in views.composite_nodes() if nodes else ():
-            layers = [view.GetBackgroundVolumeID(), view.GetForegroundOpacity() and view.GetForegroundVolumeID()]
-            for node in map(slicer.mrmlScene.GetNodeByID, filter(None, layers)):
-                if node and node not in own and not node.GetAttribute(DERIVED) and not are_of_one_case(node, nodes[0]):
-                    return node
-        return None
+        layers = [view.GetBackgroundVolumeID() for view in views.composite_nodes()]
+        layers += [view.GetForegroundVolumeID() for view in views.composite_nodes() if view.GetForegroundOpacity()]
+        return _node(next(filter(self._is_foreign, dict.fromkeys(layers)), None))
+
+    def _is_foreign(self, volume_id: str | None) -> bool:
+        node, nodes = _node(volume_id), self.nodes()
+        if node is None or not nodes or node.GetAttribute(DERIVED):
+            return False
+        return node not in map(volumes.shown_node, nodes) and not are_of_one_case(node, nodes[0])
 
     @property
     def is_shown(self) -> bool:
@@ -317,6 +337,10 @@ class Images:
         self.require()
         if not self.is_shown:
             raise InputError(NOT_SHOWN)
+
+
+def _node(node_id: str | None) -> Node | None:
+    return slicer.mrmlScene.GetNodeByID(node_id) if node_id else None
 
 
 def _name(node: Node) -> str:

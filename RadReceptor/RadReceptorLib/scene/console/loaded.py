@@ -11,7 +11,7 @@ from RadReceptorLib.scene.case.lesions import Lesions
 from RadReceptorLib.scene.case.readings import Readings
 from RadReceptorLib.scene.console.database_study import is_only_offered
 from RadReceptorLib.scene.console.opening import TITLE, Opening
-from RadReceptorLib.scene.nodes import frames, hierarchy
+from RadReceptorLib.scene.nodes import frames, hierarchy, volumes
 from RadReceptorLib.scene.nodes.origin import belongs_with, is_bound, place_of
 from RadReceptorLib.scene.nodes.state import HIDDEN, State
 from RadReceptorLib.scene.nodes.volumes import Node
@@ -19,10 +19,10 @@ from RadReceptorLib.scene.nodes.volumes import Node
 
 @dataclass
 class _Seen:
-    """The images that were assigned at the last look, and whether the views showed them."""
+    """The images that were assigned at the last look, and the outlines that did not go with the shown ones."""
 
     images: list[Node] = field(default_factory=list)
-    was_shown: bool = True
+    misplaced: list[Node] = field(default_factory=list)
 
 
 class LoadedData:
@@ -47,7 +47,7 @@ class LoadedData:
         self._images.guess()
 
     def follow(self, can_compute: bool) -> None:
-        """Assign what is new, let go of what is gone, and keep the case's outlines off other images."""
+        """Assign what is new, let go of what is gone, and keep each case's outlines off other images."""
         self._leave_deleted_case()
         if self._state.settings.guess_images:
             self._images.guess()
@@ -95,18 +95,29 @@ class LoadedData:
         seen.images = self._images.nodes()
 
     def _follow_views(self) -> None:
-        """Hide the outlines when the views turn to other images, and show them again when they turn back."""
-        seen, is_shown = self._state.of_case(_Seen), self._images.is_shown
-        if is_shown:
-            for node in self._state.nodes(HIDDEN):
-                node.SetDisplayVisibility(not self._readings.blinded or node in self._chosen())
-            self._state.set_nodes(HIDDEN, [])
-        elif seen.was_shown:
-            visible = [node for node in (*self._chosen(), *self._readings.group()) if node.GetDisplayVisibility()]
-            self._state.set_nodes(HIDDEN, list(dict.fromkeys([*self._state.nodes(HIDDEN), *visible])))
-            for node in visible:
-                node.SetDisplayVisibility(False)
-        seen.was_shown = is_shown
+        """Hide outlines that come to lie over another case's images, and show them again over their own.
+
+        Each is hidden once, so that the user may still lay an earlier visit's outline over a later one on purpose.
+        """
+        seen, images = self._state.of_case(_Seen), self._images
+        if not images.nodes():
+            return
+        in_use = [*self._chosen(), *self._readings.group()]
+        segmentations = [node for node in volumes.nodes_of("vtkMRMLSegmentationNode") if node.GetDisplayNode()]
+        hidden = self._state.nodes(HIDDEN)
+        if images.is_shown:
+            misplaced = [node for node in segmentations if node not in in_use and images.is_of_another_case(node)]
+            for node in hidden:
+                if node not in misplaced:
+                    node.SetDisplayVisibility(not self._readings.blinded or node in self._chosen())
+            hidden = [node for node in hidden if node in misplaced]
+        else:
+            misplaced = [node for node in segmentations if node in in_use or belongs_with(node, images.nodes())]
+        drawn = [node for node in misplaced if node not in seen.misplaced and node.GetDisplayVisibility()]
+        seen.misplaced = misplaced
+        self._state.set_nodes(HIDDEN, list(dict.fromkeys(hidden + drawn)))
+        for node in drawn:
+            node.SetDisplayVisibility(False)
 
     def _chosen(self) -> list[Node]:
         return list(filter(None, [self._lesions.segmentation, *self._lesions.own_nodes().values()]))

@@ -202,7 +202,9 @@ class Logic:
     def _draw(self, result: CaseResult | None) -> None:
         drawn, model = self._drawn, self.shown_model()
         recorded = result if result and not result["preview"] else None
-        if recorded != drawn.tabled:
+        if self._overlay.is_deleted:
+            self._hide_overlay()
+        if recorded != drawn.tabled or (recorded and self.feature_table.node is None):
             drawn.tabled = recorded
             self.feature_table.show(recorded)
         is_free = self.settings.overlay and self.maps.shown is None and not self.checks.shows_disagreement

@@ -12,7 +12,7 @@ from RadReceptorLib.background.timers import single_shot_timer
 from RadReceptorLib.scene.display import views
 from RadReceptorLib.scene.display.derived import Colour, DerivedNodes, as_label
 from RadReceptorLib.scene.nodes import segments
-from RadReceptorLib.scene.nodes.volumes import Node
+from RadReceptorLib.scene.nodes.volumes import Node, read_attribute, write_attribute
 from RadReceptorLib.signal import Signal
 from RadReceptorLogic.models.prediction.appearance import category, key_for, overlay_text
 from RadReceptorLogic.models.prediction.result import Prediction
@@ -20,6 +20,10 @@ from RadReceptorLogic.models.prediction.result import Prediction
 NAME = "RadReceptor prediction"
 SURFACE_DELAY_MS = 400
 LABEL_GAP_MM, LABEL_WIDTH = 2.0, 20
+SWITCHES = {
+    "filling": slicer.vtkMRMLSegmentationDisplayNode.SetVisibility2DFill,
+    "surface": slicer.vtkMRMLSegmentationDisplayNode.SetVisibility3D,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +44,13 @@ class Overlay:
         self._labels: list[tuple[str, np.ndarray, float]] = []
         self._surface_timer = single_shot_timer(self._add_surfaces, SURFACE_DELAY_MS)
 
+    @property
+    def is_deleted(self) -> bool:
+        """Tell whether the user has deleted the node that is being shown."""
+        return self._is_shown and self._nodes.find(NAME) is None
+
     def show(self, lesions: list[Shown], preview: bool, outlines: Node | None) -> None:
-        """Draw the lesions. In 3D they take the place of their `outlines`, whose surfaces would show through."""
+        """Draw the lesions. They take the place of their `outlines`, whose own colours would show through."""
         colours = {name: _rgb(code) for name, code in key_for([one.prediction for one in lesions]).items()}
         node = self._nodes.get("vtkMRMLSegmentationNode", NAME)
         node.RemoveClosedSurfaceRepresentation()
@@ -88,16 +97,24 @@ class Overlay:
             self.toggled.emit(self._is_shown)
 
     def _cover(self, outlines: Node | None) -> None:
-        """Take these outlines' surfaces out of the 3D views, if any are there, and bring back those taken before."""
-        if self._covered is not None:
-            self._covered.SetVisibility3D(True)
-            self._covered = None
-        if outlines is not None and outlines.IsA("vtkMRMLSegmentationNode"):
-            display = outlines.GetDisplayNode()
-            has_surface = outlines.GetSegmentation().ContainsRepresentation("Closed surface")
-            if has_surface and display is not None and display.GetVisibility3D():
-                display.SetVisibility3D(False)
-                self._covered = display
+        """Switch off these outlines' filling and surfaces, and switch on those that were switched off before.
+
+        Which they are is noted on the display, so that a scene that is saved meanwhile gets them back too.
+        """
+        display = outlines.GetDisplayNode() if outlines and outlines.IsA("vtkMRMLSegmentationNode") else None
+        for former in filter(None, (self._covered, display)):
+            for part in read_attribute(former, "Covered", []):
+                SWITCHES[part](former, True)
+                write_attribute(former, "Covered", None)
+        self._covered = display
+        if outlines is None or display is None:
+            return
+        has_surface = outlines.GetSegmentation().ContainsRepresentation("Closed surface")
+        is_drawn = {"filling": display.GetVisibility2DFill(), "surface": has_surface and display.GetVisibility3D()}
+        if parts := [part for part in SWITCHES if is_drawn[part]]:
+            write_attribute(display, "Covered", parts)
+        for part in parts:
+            SWITCHES[part](display, False)
 
     def follow(self, view: Node) -> None:
         """Put each label above the lesion's section in a slice view. Slicer shows one only on its point's slice."""

@@ -122,9 +122,11 @@ class State:
     def leave_case(self) -> None:
         """Make no case the current one. Its nodes stay in the scene, with its outlines hidden."""
         self.forget_case()
-        for segmentation in self.nodes("Segmentation"):
+        drawn = [node for node in self.nodes("Segmentation") if node.GetDisplayVisibility()]
+        self.set_nodes(HIDDEN, list(dict.fromkeys(self.nodes(HIDDEN) + drawn)))
+        for segmentation in drawn:
             segmentation.SetDisplayVisibility(False)
-        for role in (*SEQUENCES, "Segmentation", "HiddenForBlinding", HIDDEN):
+        for role in (*SEQUENCES, "Segmentation", "HiddenForBlinding"):
             self.set_nodes(role, [])
         self.update(blinded=False)
 
