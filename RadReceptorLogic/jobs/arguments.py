@@ -15,7 +15,7 @@ from RadReceptorLogic.imaging.reading import survey_case
 from RadReceptorLogic.imaging.reading.case_folder import NOTES_KEY, Paths, listed, sort_case_files
 from RadReceptorLogic.imaging.reading.images import load_files, load_image
 from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
-from RadReceptorLogic.imaging.reading.masks import lesions_in
+from RadReceptorLogic.imaging.reading.masks import MAKING_TAG, lesions_in, making_in
 from RadReceptorLogic.imaging.reading.names import guess_sequence
 from RadReceptorLogic.imaging.reading.volume_file import check_size, volume_stem, volume_suffix
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
@@ -101,6 +101,8 @@ def _given_lesions(mask: MaskLike, case: Case) -> tuple[Lesion, ...]:
         lesions = lesions_in(placed_layers(mask_layers(mask), case), header)
         if not lesions:
             raise InputError("The mask is empty: it has 0 voxels. Outline the lesion first.")
+        if MAKING_TAG in header:
+            return tuple(replace(lesion, making=making_in(header[MAKING_TAG])) for lesion in lesions)
         return lesions
     paths: Sequence[Any] = mask if isinstance(mask, list | tuple) else [mask]
     if not all(isinstance(path, str | os.PathLike) for path in paths):

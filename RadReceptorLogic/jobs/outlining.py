@@ -16,6 +16,7 @@ from RadReceptorLogic.imaging.case import Case, Lesion, LesionKind, Making
 from RadReceptorLogic.imaging.outlining import DEFAULT_SENSITIVITY, outlining_image, prepare_outline
 from RadReceptorLogic.imaging.outlining.window import Point
 from RadReceptorLogic.imaging.reading.case_folder import NOTES_KEY
+from RadReceptorLogic.imaging.reading.masks import MAKING_TAG, making_text
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.writing import IMAGE_ENDINGS, write_lesions
 from RadReceptorLogic.jobs.arguments import CaseLike, given_case, given_sequence, is_folder, single_image_case
@@ -78,7 +79,12 @@ def outline_lesion(
     if not sitk.GetArrayViewFromImage(outline).any():
         raise InputError("At this sensitivity the outline has 0 voxels. Raise the sensitivity.")
     outline.SetMetaData(NOTES_KEY, opened.identity.outline_mark())
+    outline.SetMetaData(MAKING_TAG, making_text(_making(box_lps_mm)))
     return outline
+
+
+def _making(box_lps_mm: Sequence[Point] | None) -> Making:
+    return Making("click" if box_lps_mm is None else "box")
 
 
 def outline_to_file(
@@ -97,7 +103,7 @@ def outline_to_file(
         raise InputError(f"A {kind}'s mask cannot be saved in that format. End its name in {' or '.join(endings)}.")
     sequence = sequence or case.lead
     outline = outline_lesion(case, sequence, point_lps_mm, box_lps_mm, sensitivity)
-    lesion = Lesion(kind, kind.capitalize(), outline, kind, making=Making("click" if box_lps_mm is None else "box"))
+    lesion = Lesion(kind, kind.capitalize(), outline, kind, making=_making(box_lps_mm))
     with writing(replace) as outputs:
         write_lesions(outputs, [lesion], outlining_image(case, sequence), out, case.identity.outline_mark())
     voxels = int(sitk.GetArrayViewFromImage(outline).sum())

@@ -5,12 +5,14 @@ from functools import cache
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from scipy import ndimage
 
 from RadReceptorLogic import outline_lesion
 from RadReceptorLogic.agreement.review import findings
 from RadReceptorLogic.imaging.case import Case, Lesion, Making, Series
-from RadReceptorLogic.imaging.geometry import image_at, place
+from RadReceptorLogic.imaging.geometry import bounding_box, image_at, place
 from RadReceptorLogic.imaging.phantom import breast_phantom
+from RadReceptorLogic.jobs.arguments import given_case
 from support.ball import as_image, ball, ball_voxels
 from support.outlining import REAL_MASKS, clicks, real_case
 
@@ -128,3 +130,75 @@ def test_equal_outlines_name_each_other_on_any_grid_and_without_dce():
         ["The outline has the same voxels as A. Remove the duplicate."],
         [],
     ]
+
+
+def test_another_readers_outline_of_a_ragged_lesion_is_no_leak_even_without_the_early_phase(data):
+    whole = opened(data, "ucsf-br-06")
+    case = replace(whole, series={"DCE": Series(whole.series["DCE"].frames[::2])})
+    voxels = voxels_of(case)
+    one_slice = voxels & (np.arange(len(voxels)) == voxels.sum(axis=(1, 2)).argmax())[:, None, None]
+    for drawn in (np.roll(voxels, (1, 1), (1, 2)), ndimage.binary_erosion(voxels, np.ones((1, 3, 3))), one_slice):
+        assert serious(case, image_at(drawn, case.frame("DCE"))) == []
+
+
+@pytest.mark.parametrize("name", ["duke-153", "tcga-ao-a03m"])
+def test_a_lesion_does_not_hide_a_fragment_as_large_in_healthy_tissue(data, name):
+    case = opened(data, name)
+    voxels = voxels_of(case)
+    elsewhere = np.roll(voxels, -40, axis=2)
+    assert "not_enhancing" in serious(case, image_at(voxels | elsewhere, case.frame("DCE")))
+
+
+def test_a_tilted_box_around_a_lesion_leaks(data):
+    case = opened(data, "duke-153")
+    voxels = voxels_of(case)
+    box = np.zeros_like(voxels, np.uint8)
+    box[bounding_box(voxels)] = 1
+    tilted = ndimage.rotate(box, 15, (1, 2), order=0, reshape=False)
+    assert serious(case, image_at(tilted, case.frame("DCE"))) == ["leaks"]
+
+
+def test_without_dce_a_click_that_gave_over_100_ml_leaks():
+    image = as_image(np.random.default_rng(0).normal(100, 5, (20, 20, 20)), (4.0, 4.0, 4.0))
+    case = Case({"T2WI": Series((image,))})
+    outline = image_at(((np.indices((20, 20, 20)) - 10) ** 2).sum(axis=0) < 8**2, image)  # 137 mL
+    assert serious(case, outline, making=Making("click")) == ["leaks"]
+    assert serious(case, outline, making=Making("hand")) == []
+
+
+def test_a_click_on_one_phase_never_outlines_the_breast(data):
+    whole = opened(data, "duke-153")
+    case = Case({"DCE": Series((whole.frame("DCE", 1),))})
+    outline = outline_lesion(case, "DCE", clicks(whole.lesions[0].outline, 4, seed=77)[0])
+    assert sitk.GetArrayViewFromImage(outline).sum() == pytest.approx(voxels_of(whole).sum(), rel=0.25)
+
+
+def with_focus(case, offset_kji):
+    """Plant a 9 mm focus that enhances as the lesion does, some voxels from its centre. Also return its middle."""
+    lesion, image = voxels_of(case), case.frame("DCE")
+    at = np.rint(ndimage.center_of_mass(lesion)).astype(int) + offset_kji
+    focus = sitk.GetArrayFromImage(sphere(case, at, 4.47)).astype(np.float32)
+    weight = ndimage.gaussian_filter(focus, 0.6 / np.array(image.GetSpacing()[::-1]))
+    before = sitk.GetArrayFromImage(image).astype(np.float32)
+
+    def planted(frame):
+        voxels = sitk.GetArrayFromImage(frame).astype(np.float32)
+        mixed = sitk.GetImageFromArray(voxels * (1 - weight) + weight * (before + (voxels - before)[lesion].mean()))
+        mixed.CopyInformation(image)
+        return mixed
+
+    return with_frames(case, planted), image.TransformIndexToPhysicalPoint(at[::-1].tolist())
+
+
+def test_a_small_focus_in_enhancing_gland_is_outlined_or_its_leak_is_flagged(data):
+    case, point = with_focus(opened(data, "tcga-ao-a03m"), (0, 26, 0))
+    outline = outline_lesion(case, "DCE", point)
+    assert sitk.GetArrayViewFromImage(outline).sum() * np.prod(outline.GetSpacing()) == pytest.approx(374, rel=0.25)
+    case, point = with_focus(opened(data, "tcga-ao-a03m"), (6, 0, -9))
+    assert serious(case, outline_lesion(case, "DCE", point), making=Making("click")) == ["leaks"]
+
+
+def test_an_outline_passed_on_in_python_is_still_known_to_come_from_a_click():
+    case = enhancing(150.0 * ball_voxels())
+    outline = outline_lesion(case, "DCE", (16, 16, 16))
+    assert given_case(case, mask=outline).lesions[0].making == Making("click")

@@ -1,12 +1,12 @@
 """How an outline's enhancement compares with that of its surroundings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
 
-from RadReceptorLogic.imaging.geometry import Placement
+from RadReceptorLogic.imaging.geometry import Placement, bounding_box
 from RadReceptorLogic.imaging.regridding import same_grid, voxels_in_box
 from RadReceptorLogic.imaging.shapes import dilated, roundness, separation
 
@@ -33,6 +33,8 @@ class Uptake:
     """The rise falls by this share of the lesion's contrast across the outline."""
     roundness: float
     volume_ml: float
+    is_flat: bool
+    """An outline in one slice is compared within it, since the lesion goes on in the next slices."""
 
 
 def measure_uptake(frames: Sequence[sitk.Image], placed: Placement) -> Uptake | None:
@@ -58,14 +60,26 @@ def measure_uptake(frames: Sequence[sitk.Image], placed: Placement) -> Uptake | 
     separations = [separation(rise[inside], rise[around]) for rise in rises]
     rise = rises[int(np.argmax(separations))]
     volume_ml = float(np.count_nonzero(inside) * spacing_mm.prod() / 1000)
-    return Uptake(
-        enhancement, max(separations), *_response(rise, inside, around), roundness(inside, spacing_mm), volume_ml
-    )
+    shape = roundness(inside, spacing_mm), volume_ml, 1 in inside.shape
+    return Uptake(enhancement, max(separations), *_response(rise, inside, around), *shape)
+
+
+def large_parts(placed: Placement, least_share: float) -> Iterator[tuple[float, Placement]]:
+    """Yield the fragments that hold some share of an outline, each with its share. A whole outline has none."""
+    image = sitk.ConnectedComponent(sitk.GetImageFromArray(placed.inside.astype(np.uint8), isVector=False), True)
+    labels = sitk.GetArrayFromImage(image)
+    shares = np.bincount(labels[placed.inside]) / np.count_nonzero(placed.inside)
+    for label in np.flatnonzero((shares >= least_share) & (shares < 1)):
+        box = bounding_box(labels == label)
+        start = tuple(first + axis.start for first, axis in zip(placed.start, box, strict=True))
+        yield float(shares[label]), Placement(labels[box] == label, start)
 
 
 def _window(image: sitk.Image, placed: Placement) -> tuple[tuple[slice, ...], np.ndarray]:
     spacing_mm, shape = np.array(image.GetSpacing()[::-1]), image.GetSize()[::-1]
     room = np.ceil(ROOM_MM / spacing_mm).astype(int)
+    if placed.inside.shape.count(1) == 1:
+        room[placed.inside.shape.index(1)] = 0
     low, high = np.maximum(placed.start - room, 0), np.minimum(placed.start + room + placed.inside.shape, shape)
     wanted_mm = FINEST_MM
     while np.prod(np.ceil((high - low) / (step := np.maximum(np.rint(wanted_mm / spacing_mm), 1)))) > MOST_VOXELS:

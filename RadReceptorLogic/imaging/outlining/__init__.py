@@ -30,6 +30,8 @@ __all__ = ["Outliner", "outlining_image", "prepare_outline"]
 DEFAULT_SENSITIVITY = 0.5
 ENHANCING_REACH_MM, THRESHOLD_REACH_MM = 90, 60
 """A lesion may extend this far from a click."""
+FOCUS_REACH_MM = 9
+"""If the mass at a click does not stand out, a focus is looked for within this distance."""
 SEARCH_SPACING_MM = 2.0
 BESIDE_MM, STRAND_MM = 5, 25
 """A click may lie 5 mm beside the mass, or further on a spicule or strand that resembles the mass."""
@@ -84,10 +86,12 @@ def prepare_outline(
 
     found = find_enhancing(phases, search, limit) if dynamic else find_by_threshold(image, search, limit)
     if found:
-        outliner = Outliner(found.window, np.where(found.window.covered_by(limit), found.likeness, -np.inf))
+        outliner = _confined(found, limit)
         body = outliner._usual_body
         if box_lps_mm is not None or (_separation(found, body) > MINIMUM_SEPARATION and _was_clicked(found, body)):
             return outliner
+        if dynamic and (focus := _small_focus(phases, limit.at_click().grown(FOCUS_REACH_MM))):
+            return focus
     raise InputError(
         f"No lesion stands out from its surroundings there on {sequence}. "
         "Click well inside it, draw a box around it, try another sequence, or paint it."
@@ -99,6 +103,22 @@ def outlining_image(case: Case, sequence: SequenceName) -> sitk.Image:
     if sequence == "ADC" and "DWI" in case.series:
         sequence = "DWI"
     return case.frame(sequence, 0 if sequence == "DCE" else -1)
+
+
+def _confined(found: FoundLesion, limit: SearchBox) -> Outliner:
+    return Outliner(found.window, np.where(found.window.covered_by(limit), found.likeness, -np.inf))
+
+
+def _small_focus(phases: Sequence[sitk.Image], limit: SearchBox) -> Outliner | None:
+    """Look only near the click, where enhancing gland cannot win by its size. The focus must end within the limit."""
+    found = find_enhancing(phases, limit.grown(MARGIN_MM).sampled_at(SEARCH_SPACING_MM), limit, uncut=True)
+    if found is None:
+        return None
+    outliner, window = _confined(found, limit), found.window
+    body = outliner._usual_body
+    is_cut = window.reaches(body, limit)
+    is_clicked = body[window.near_click(window.spacing_mm.max() / 2)].any()
+    return outliner if is_clicked and not is_cut and _separation(found, body) > MINIMUM_SEPARATION else None
 
 
 def _was_clicked(found: FoundLesion, body: np.ndarray) -> bool:

@@ -100,8 +100,10 @@ class _Mass:
         return window.sampled_at(spacing_mm)
 
 
-def find_enhancing(frames: Sequence[sitk.Image], search: SearchBox, limit: SearchBox) -> FoundLesion | None:
-    """Find the lesion at the click of a coarse search box. It stays within the limit."""
+def find_enhancing(
+    frames: Sequence[sitk.Image], search: SearchBox, limit: SearchBox, uncut: bool = False
+) -> FoundLesion | None:
+    """Find the lesion at the click of a coarse search box. It is cut at the limit or, if `uncut`, ends before it."""
     early = _early_phase(frames, search)
     rise = _Rise(frames[0], [frames[early]])
     core = _core(rise, search, limit)
@@ -113,11 +115,11 @@ def find_enhancing(frames: Sequence[sitk.Image], search: SearchBox, limit: Searc
     rise, clutter = _scaled(rise, core.on(window), window)
     if np.isinf(clutter):
         return None
-    if late_clutter < LATE_CLUTTER * clutter:
+    if late_clutter < (1 if uncut else LATE_CLUTTER) * clutter:  # Gland soon catches up with a small focus.
         rise = averaged
-    level, mass = _best_level(rise, core, window, limit)
+    level, mass = _best_level(rise, core, window, limit, uncut)
     if mass is not None and window.cuts(mass.voxels):
-        level, mass = _best_level(rise, core, mass.with_room(WIDE_ROOM_MM), limit)
+        level, mass = _best_level(rise, core, mass.with_room(WIDE_ROOM_MM), limit, uncut)
     if mass is None:
         return None
     window = mass.window.around(mass.voxels).with_click().grown(MARGIN_MM)
@@ -207,10 +209,14 @@ def _scaled(rise: _Rise, core: np.ndarray, window: SearchBox) -> tuple[_Rise, fl
     return replace(rise, outer=outer, inner=inner), (upper - outer) / (inner - outer) if inner > outer else np.inf
 
 
-def _best_level(rise: _Rise, core: _Mass, window: SearchBox, limit: SearchBox) -> tuple[float, _Mass | None]:
+def _best_level(
+    rise: _Rise, core: _Mass, window: SearchBox, limit: SearchBox, uncut: bool
+) -> tuple[float, _Mass | None]:
     contrast, spacing_mm = rise.read(window), window.spacing_mm
     best, best_score = (BORDER, None), 0.0
     for level, body in _bodies(contrast, core.on(window), window.covered_by(limit), spacing_mm):
+        if uncut and window.reaches(body, limit):
+            break
         score = _distinctness(contrast, level, body, spacing_mm, MASS_SHAPE)
         if score > best_score:
             best, best_score = (level, _Mass(window, body)), score

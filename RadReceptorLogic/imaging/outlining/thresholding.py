@@ -19,6 +19,8 @@ OFF_CLICK_WEIGHT = 0.4
 CLOSER_LOOK_VOXELS = 200_000
 SIZE_PREFERENCE = 0.4
 """A body's score has its volume to this power, which makes a whole mass win over its own core."""
+MOST_MM3 = 250_000
+"""A larger body at a click is the breast itself, which stands out from the air more clearly than any lesion does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,8 @@ def _bodies(signal: np.ndarray, search: SearchBox, allowed: np.ndarray) -> Itera
     for level in np.linspace(high, low, LEVELS + 2)[1:-1]:
         body = solid_body((signal > level) & allowed, search.seed, search.spacing_mm)
         if body[search.near_click(NEAR_MM)].any():
-            if search.cuts(body):
+            is_breast = allowed.all() and np.count_nonzero(body) * search.spacing_mm.prod() > MOST_MM3
+            if is_breast or search.cuts(body):
                 return
             if (signal[body] > level).any():
                 yield level, body

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.geometry import bounding_box, index_to_lps
 from RadReceptorLogic.imaging.regridding import same_grid, voxels_in_box
+from RadReceptorLogic.imaging.shapes import dilated
 
 Point = Sequence[float]
 BORDER = 0.5
@@ -83,6 +84,10 @@ class SearchBox:
         at_low, at_high = own.low == self.low, own.high + self.step > self.high
         goes_on = at_low & (self.low > 0) | at_high & (self.high < self.image.GetSize()[::-1])
         return bool(goes_on.any() or (at_low & at_high).sum() >= 2)
+
+    def reaches(self, inside: np.ndarray, limit: "SearchBox") -> bool:
+        """Tell whether some of this window's voxels lie at the edge of another."""
+        return bool((dilated(inside, np.ones(3)) & ~self.covered_by(limit)).any())
 
     def covered_by(self, other: "SearchBox") -> np.ndarray:
         """Mark those of this window's voxels that lie in another."""
