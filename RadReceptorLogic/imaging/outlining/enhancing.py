@@ -145,21 +145,28 @@ def _peak(rise: np.ndarray, search: SearchBox) -> float:
     return float(max(np.median(along.max(axis=1)), along[:, :PEAK_RADIUS_MM].max()))
 
 
-def _core(rise: _Rise, search: SearchBox, limit: SearchBox) -> _Mass | None:
+def _core(rise: _Rise, search: SearchBox, limit: SearchBox, focus_mm: float = FOCUS_MM) -> _Mass | None:
     """Look for the core on the coarse grid, then again among the finer voxels around it."""
     values = rise.read(search)
-    rough, rough_score = _clearest_core(values, search, limit, _peak(values, search))
+    rough, rough_score = _clearest_core(values, search, limit, _peak(values, search), focus_mm)
     if rough is None:
         return None
     closer = rough.with_room(CLOSER_MM)
     if closer.step.prod() >= search.step.prod():
         return rough
     values = rise.read(closer)
-    fine, fine_score = _clearest_core(values, closer, limit, _peak(values, closer))
-    return fine if fine_score > FINE_SHARE * rough_score else rough
+    fine, fine_score = _clearest_core(values, closer, limit, _peak(values, closer), focus_mm)
+    if fine_score > FINE_SHARE * rough_score:
+        return fine
+    is_speck = fine is not None and width_mm(fine.voxels, closer.spacing_mm) < FOCUS_MM
+    if is_speck and np.isfinite(focus_mm):  # Coarse voxels made a focus of it, which hid the mass beside it.
+        return _core(rise, search, limit, np.inf)
+    return rough
 
 
-def _clearest_core(rise: np.ndarray, search: SearchBox, limit: SearchBox, peak: float) -> tuple[_Mass | None, float]:
+def _clearest_core(
+    rise: np.ndarray, search: SearchBox, limit: SearchBox, peak: float, focus_mm: float
+) -> tuple[_Mass | None, float]:
     """Lower a threshold from the peak, and keep the most compact, distinct mass that forms at the click."""
     allowed, outer = search.covered_by(limit), np.median(rise[::2, ::2, ::2])
     best, best_score, has_focus = None, 0.0, False
@@ -172,7 +179,7 @@ def _clearest_core(rise: np.ndarray, search: SearchBox, limit: SearchBox, peak: 
             break
         score = _distinctness(rise, level, body, search.spacing_mm, CORE_SHAPE)
         if body[search.near_click(AT_CLICK_MM)].any():
-            has_focus = has_focus or width_mm(body, search.spacing_mm) > FOCUS_MM
+            has_focus = has_focus or width_mm(body, search.spacing_mm) > focus_mm
         elif has_focus and not body[search.near_click(BESIDE_MM)].any():
             break
         else:
