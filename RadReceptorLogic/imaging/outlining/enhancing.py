@@ -220,7 +220,8 @@ def _best_level(
     rise: _Rise, core: _Mass, window: SearchBox, limit: SearchBox, uncut: bool
 ) -> tuple[float, _Mass | None]:
     contrast, spacing_mm = rise.read(window), window.spacing_mm
-    best, best_score = (BORDER, None), 0.0
+    best: tuple[float, _Mass | None] = BORDER, None
+    best_score = 0.0
     for level, body in _bodies(contrast, core.on(window), window.covered_by(limit), spacing_mm):
         if uncut and window.reaches(body, limit):
             break
