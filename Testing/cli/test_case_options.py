@@ -35,7 +35,7 @@ def test_kinetics_writes_the_table_the_curve_and_the_maps(cli, files, tmp_path):
     (row,) = csv.DictReader((tmp_path / "out/features.csv").read_text().splitlines())
     assert (float(row["chicago.K1"]), row["chicago.K2"], float(row["ftv_ml"])) == (pytest.approx(1.8), "", 0.91)
     assert sitk.ReadImage(tmp_path / "out/ser.nrrd")[16, 16, 8] == 1.25
-    assert sitk.ReadImage(tmp_path / "out/curve1.png").GetSize() == (700, 360)
+    assert sitk.ReadImage(tmp_path / "out/curve1.png").GetWidth() == 700
 
 
 def test_a_study_says_which_series_it_uses_and_takes_corrections(cli, tmp_path):

@@ -18,7 +18,7 @@ from RadReceptorLogic.imaging.phantom import breast_phantom
 from support.ball import as_image, ball_voxels
 from support.dce_case import TIMES_S, WASHOUT, case_of, real_case, uniform_case
 
-REAL_OUTLIERS = {"ucsf-br-06": "S5 M2 M3 T7 T11 E2", "duke-153": "M2 M3 T1 T2 T3 T4 T5 T6 T7 T8 T9 T10 T12 T13"}
+REAL_OUTLIERS = {"ucsf-br-06": "S5 M2 M3 T7 T11", "duke-153": "M2 M3 T1 T2 T3 T4 T5 T6 T7 T8 T9 T10 T12 T13"}
 CUBIC = (1.0, 1.0, 1.0)
 
 

@@ -1,4 +1,5 @@
 import gzip
+import locale
 import shutil
 import struct
 from pathlib import Path
@@ -169,3 +170,18 @@ def test_a_damaged_minc_file_s_path_is_not_printed(tmp_path, capfd, kept):
     with pytest.raises(InputError, match="damaged"):
         read_image(path)
     assert "Erika" not in capfd.readouterr().err
+
+
+@pytest.fixture(autouse=True)
+def usual_locale():
+    """ITK's VTK writer, which these tests use, leaves the C locale behind as its reader does."""
+    before = locale.setlocale(locale.LC_ALL)
+    yield before
+    locale.setlocale(locale.LC_ALL, before)
+
+
+def test_reading_a_vtk_file_leaves_the_locale_as_it_was(tmp_path, usual_locale):
+    sitk.WriteImage(ball()[0], tmp_path / "t2.vtk")
+    locale.setlocale(locale.LC_ALL, usual_locale)
+    read_image(tmp_path / "t2.vtk")
+    assert locale.setlocale(locale.LC_ALL) == usual_locale

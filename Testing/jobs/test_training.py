@@ -229,7 +229,8 @@ def test_a_generated_cohort_goes_from_images_to_predictions_on_new_cases(tmp_pat
 
 def test_real_slices_go_from_images_to_a_model_that_measures_them_alike(data, tmp_path):
     cases = convert_slices(data / "images/breastdcedl-slices", tmp_path / "cases", every=12)
-    run_batch(tmp_path / "cases", tmp_path, protocol="breast-mri-2d", jobs=1)
+    # The outlines are boxes, and one slice shows hardly any enhancement.
+    run_batch(tmp_path / "cases", tmp_path, protocol="breast-mri-2d", jobs=1, accept_outlines=True, accept_phases=True)
     labels = tmp_path / "cases/labels.csv"
     summary = train(tmp_path / "features.csv", tmp_path / "out", "patient", "HR", labels, quick("default"))
     assert (summary["patients"], summary["synthetic"]) == (45, False)

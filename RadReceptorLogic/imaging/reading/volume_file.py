@@ -1,5 +1,6 @@
 """Volume files of any format, split into 3D scalar frames."""
 
+import locale
 import math
 import os
 import threading
@@ -136,7 +137,7 @@ class VolumeFile:
 
     def _itk_frames(self, reader: sitk.ImageFileReader) -> list[sitk.Image]:
         try:
-            with _ITK_READING, itk_silenced():
+            with _itk_reading():
                 image = reader.Execute()
             check_whole(self.path, reader.GetImageIO(), sitk.GetArrayViewFromImage(image))
         except (RuntimeError, ValueError, EOFError, OSError, zlib.error):
@@ -238,6 +239,18 @@ def _as_floats(frame: sitk.Image) -> sitk.Image:
 
 
 @contextmanager
+def _itk_reading() -> Iterator[None]:
+    """ITK's VTK reader leaves the process in the C locale, in which Python would read every text file as ASCII."""
+    with _ITK_READING, itk_silenced():
+        before = locale.setlocale(locale.LC_ALL)
+        try:
+            yield
+        finally:
+            if locale.setlocale(locale.LC_ALL) != before:
+                locale.setlocale(locale.LC_ALL, before)
+
+
+@contextmanager
 def itk_silenced() -> Iterator[None]:
     """ITK's warnings quote the file's path."""
     shown = sitk.ProcessObject.GetGlobalWarningDisplay()
@@ -256,7 +269,7 @@ def read_header(path: Path) -> sitk.ImageFileReader | None:
     reader.SetFileName(os.fspath(path))
     try:
         reader.SetImageIO(IMAGE_IO[volume_suffix(path) or ""])
-        with _ITK_READING, itk_silenced():
+        with _itk_reading():
             reader.ReadImageInformation()
     except (KeyError, RuntimeError):
         return None
