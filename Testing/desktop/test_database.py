@@ -163,3 +163,15 @@ def test_two_patients_are_told_apart_and_each_keeps_its_own_outline(desktop, tmp
         desktop.choose("case", "Doe, A")
         assert logic.lesions.segmentation == outlines
         assert outlines.GetDisplayVisibility()
+
+
+def test_a_phase_that_was_deleted_by_mistake_comes_back_with_the_whole_study(desktop, tmp_path):
+    logic, study = desktop.logic, write_study(tmp_path / "study", "A")
+    with database_with(tmp_path / "study", tmp_path):
+        load(desktop, series_of(study))
+        lesion, expected = logic.outlining.outline(LESION_RAS).result(), described(logic)
+        slicer.mrmlScene.RemoveNode(logic.images.assigned("DCE")[0])
+        desktop.settle()
+        desktop.click("openWhole")
+        assert (described(logic), logic.lesions.ids()) == (expected, [lesion])
+        assert not desktop.is_shown("openWhole")

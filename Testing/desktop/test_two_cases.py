@@ -226,6 +226,26 @@ def test_showing_a_case_takes_the_other_cases_layers_and_masks_out_of_the_views(
     remove_segmentations()
 
 
+def test_a_deleted_patients_unsaved_work_is_offered_on_that_patient_alone(desktop, tmp_path):
+    first, second = write_study(tmp_path / "s/1", "A"), write_study(tmp_path / "s/2", "B", seed=1)
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    with database_with(tmp_path / "s", tmp_path):
+        load(desktop, series_of(first))
+        desktop.logic.outlining.outline(LESION_RAS).result()
+        voxels = desktop.voxels()
+        desktop.logic.drafts.write_now()
+        tree.RemoveItem(tree.GetItemByUID("DICOM", "A"))
+        desktop.wait_until(lambda: "of A were left" in desktop.text("unsavedWork"))
+        load(desktop, series_of(second))
+        assert not desktop.is_shown("unsavedWork")
+        tree.RemoveItem(tree.GetItemByUID("DICOM", "B"))
+        desktop.settle()
+        load(desktop, series_of(first))
+        desktop.wait_until(lambda: "of this case were left" in desktop.text("unsavedWork"))
+        desktop.click("restoreWork")
+        assert np.array_equal(desktop.voxels(), voxels)
+
+
 def remove_segmentations():
     """Slicer's own slice controllers log errors on closing a scene that has several."""
     for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):

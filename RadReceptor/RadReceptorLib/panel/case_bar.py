@@ -8,6 +8,7 @@ import qt
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
 from RadReceptorLib.panel.widgets import HEADING, WARNING, column, label, row
+from RadReceptorLib.scene.case.draft_files import Draft
 from RadReceptorLib.scene.display import views
 from RadReceptorLib.scene.nodes.origin import origin_of, place_of
 from RadReceptorLib.scene.nodes.volumes import Node, shown_node
@@ -22,6 +23,7 @@ class CaseBar:
 
     def __init__(self, context: Context) -> None:
         self._context, self._logic = context, context.logic
+        self._offered_without_case: Draft | None = None
         self._patient = widgets.named(label("", HEADING), "patient")
         self._patient.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Preferred)
         self._toggle = context.button("hidePatient", "", self._toggle_patient, "Hide or show whose case this is")
@@ -51,7 +53,7 @@ class CaseBar:
         self._foreign.setVisible(not logic.images.is_shown)
         self._take.setVisible(self._shown_case() is not None)
 
-        draft = logic.drafts.offered
+        draft = self._offered_draft()
         self._unsaved.setVisible(draft is not None)
         if draft is not None:
             whose = (
@@ -59,6 +61,15 @@ class CaseBar:
             )
             when = datetime.fromtimestamp(draft.written_s)
             self._offer.setText(f"Outlines and entries of {whose} were left unsaved on {when:%Y-%m-%d at %H:%M}.")
+
+    def _offered_draft(self) -> Draft | None:
+        """Return the work to offer. What was found while there was no case may be anyone's, and goes when one comes."""
+        draft = self._logic.drafts.offered
+        if not self._logic.images.nodes():
+            self._offered_without_case = draft
+        elif draft is self._offered_without_case:
+            return None
+        return draft
 
     def _title(self) -> str:
         try:

@@ -39,6 +39,8 @@ class _Read:
     series: Sequence[ListedSeries] = ()
     remarks: list[str] = field(default_factory=list)
     is_whole: bool = False
+    held: list[Node] = field(default_factory=list)
+    """These nodes hold the study's sequences."""
 
 
 class DatabaseStudy:
@@ -67,7 +69,9 @@ class DatabaseStudy:
     def is_incomplete(self) -> bool:
         """Tell whether the database has more of the case than is assigned, or has it in a better form."""
         is_misloaded = any(read_attribute(node, "Misloaded") for node in self._images.nodes())
-        return bool(self.uid) and (is_misloaded or not self._state.of_case(_Read).is_whole)
+        read = self._state.of_case(_Read)
+        is_whole = read.is_whole and all(map(slicer.mrmlScene.IsNodePresent, read.held))
+        return bool(self.uid) and (is_misloaded or not is_whole)
 
     def start_reading(self) -> Steps[None] | None:
         """Return the steps that read the study, once for each time that more of it has been loaded."""
@@ -117,6 +121,7 @@ class DatabaseStudy:
         if is_asked or (may_assign and self._state.settings.guess_images):
             self._assign(survey, held, prepared, nodes)
             self._state.update(guess_images=numbers is None)
+        read.held = [node for holding in held.values() for node in holding]
         self._take_lesions(survey, whole)
         read.nodes |= {node for node in self._loaded() if read_attribute(node, "Added")}
         self._state.changed.emit()
