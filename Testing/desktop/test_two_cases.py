@@ -246,6 +246,25 @@ def test_a_deleted_patients_unsaved_work_is_offered_on_that_patient_alone(deskto
         assert np.array_equal(desktop.voxels(), voxels)
 
 
+def test_no_curve_table_or_new_prediction_stands_beside_another_cases_images(desktop, tmp_path):
+    layouts = slicer.app.layoutManager()
+    add_data(desktop, tmp_path / "a", 0)
+    predict(desktop)
+    before, usual = drawn(), layouts.layout
+    other, *_ = add_data(desktop, tmp_path / "b", 1)
+    for step, button in (("Predict", "showFeatures"), ("Check", "curve")):
+        desktop.click("next")
+        assert (drawn(), desktop.is_shown("foreign")) == (before, False)
+        desktop.step(step)
+        desktop.click(button)
+        assert layouts.layout != usual
+        slicer.util.setSliceViewerLayers(background=other)
+        desktop.settle()
+        assert layouts.layout == usual
+        desktop.click(button)
+        assert "not of this case" in desktop.text("message")
+
+
 def remove_segmentations():
     """Slicer's own slice controllers log errors on closing a scene that has several."""
     for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):

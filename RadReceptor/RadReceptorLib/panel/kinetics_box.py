@@ -36,6 +36,7 @@ class KineticsBox:
     def _show_map(self, kind: str | None) -> None:
         self._logic.maps.hide()
         if kind is not None:
+            self._logic.images.require_shown()
             self._logic.checks.hide_disagreement()
             self._logic.maps.enhancement(kind)
 
@@ -44,6 +45,7 @@ class KineticsBox:
         if self._logic.maps.plotted(lesion_id):
             self._logic.maps.hide_curve()
         else:
+            self._logic.images.require_shown()
             self._context.then(self._logic.maps.curve(lesion_id), lambda _: widgets.reveal(self.widget))
 
 

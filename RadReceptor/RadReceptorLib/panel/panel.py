@@ -174,7 +174,7 @@ class Panel:
 
     def _reveal(self, result: CaseResult) -> None:
         """Bring a lesion into view that has a prediction drawn on it, if possible the one at hand."""
-        if views.background() is None:
+        if views.background() is None or not self._logic.images.is_shown:
             self._logic.lesions.show(self._logic.images.sequences()[0])
         at_hand = self.context.require_lesion()
         told = [one["id"] for one in result["lesions"] if any(p["status"] != "withheld" for p in one["predictions"])]

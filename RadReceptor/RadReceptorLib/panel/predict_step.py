@@ -154,6 +154,7 @@ class PredictStep:
         elif table.is_in_view:
             table.close_view()
         else:
+            self._logic.images.require_shown()
             self._logic.maps.hide_curve()
             table.open_view()
 

@@ -184,6 +184,8 @@ class Logic:
         self._watcher.watch([*self.snapshots.nodes(), *views.slice_nodes()])
         if not self.images.is_shown:
             self.maps.hide()
+            self.maps.hide_curve()
+            self.feature_table.close_view()
             self.checks.hide_disagreement()
         with self.snapshots.unchanging():
             self.predictions.follow_edits()
