@@ -110,11 +110,14 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/__init__.py
     RadReceptorLogic/imaging/adc.py
     RadReceptorLogic/imaging/case.py
+    RadReceptorLogic/imaging/dynamics/__init__.py
+    RadReceptorLogic/imaging/dynamics/lesion_phases.py
+    RadReceptorLogic/imaging/dynamics/motion.py
+    RadReceptorLogic/imaging/dynamics/phase_check.py
+    RadReceptorLogic/imaging/dynamics/time_curve.py
     RadReceptorLogic/imaging/enhancement.py
     RadReceptorLogic/imaging/geometry.py
     RadReceptorLogic/imaging/identity.py
-    RadReceptorLogic/imaging/lesion_phases.py
-    RadReceptorLogic/imaging/motion.py
     RadReceptorLogic/imaging/outlining/__init__.py
     RadReceptorLogic/imaging/outlining/body.py
     RadReceptorLogic/imaging/outlining/editing.py
@@ -127,7 +130,6 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/phantom/grid.py
     RadReceptorLogic/imaging/phantom/masses.py
     RadReceptorLogic/imaging/phantom/tissues.py
-    RadReceptorLogic/imaging/phase_check.py
     RadReceptorLogic/imaging/preparation.py
     RadReceptorLogic/imaging/reading/__init__.py
     RadReceptorLogic/imaging/reading/case_folder.py
@@ -144,26 +146,26 @@ slicerMacroBuildScriptedModule(
     RadReceptorLogic/imaging/reading/dicom/source.py
     RadReceptorLogic/imaging/reading/dicom/stack.py
     RadReceptorLogic/imaging/reading/dicom/study.py
-    RadReceptorLogic/imaging/reading/formats.py
-    RadReceptorLogic/imaging/reading/frame_labels.py
     RadReceptorLogic/imaging/reading/images.py
     RadReceptorLogic/imaging/reading/lesion_files.py
     RadReceptorLogic/imaging/reading/mask_geometry.py
     RadReceptorLogic/imaging/reading/masks.py
     RadReceptorLogic/imaging/reading/names.py
-    RadReceptorLogic/imaging/reading/nibabel_file.py
     RadReceptorLogic/imaging/reading/opening.py
     RadReceptorLogic/imaging/reading/study_files.py
     RadReceptorLogic/imaging/reading/survey.py
-    RadReceptorLogic/imaging/reading/text_headers.py
-    RadReceptorLogic/imaging/reading/tiff_spacing.py
-    RadReceptorLogic/imaging/reading/volume_file.py
+    RadReceptorLogic/imaging/reading/volumes/__init__.py
+    RadReceptorLogic/imaging/reading/volumes/formats.py
+    RadReceptorLogic/imaging/reading/volumes/frame_labels.py
+    RadReceptorLogic/imaging/reading/volumes/nibabel_file.py
+    RadReceptorLogic/imaging/reading/volumes/text_headers.py
+    RadReceptorLogic/imaging/reading/volumes/tiff_spacing.py
+    RadReceptorLogic/imaging/reading/volumes/volume_file.py
     RadReceptorLogic/imaging/registration.py
     RadReceptorLogic/imaging/regridding.py
     RadReceptorLogic/imaging/sequences.py
     RadReceptorLogic/imaging/series.py
     RadReceptorLogic/imaging/shapes.py
-    RadReceptorLogic/imaging/time_curve.py
     RadReceptorLogic/imaging/writing.py
     RadReceptorLogic/jobs/__init__.py
     RadReceptorLogic/jobs/agreement.py

@@ -20,22 +20,23 @@ slicerMacroBuildScriptedModule(
     RadReceptorLib/desktop/self_test.py
     RadReceptorLib/desktop/study_menu.py
     RadReceptorLib/panel/__init__.py
-    RadReceptorLib/panel/card.py
     RadReceptorLib/panel/case_bar.py
-    RadReceptorLib/panel/check_step.py
     RadReceptorLib/panel/context.py
     RadReceptorLib/panel/dialogs.py
-    RadReceptorLib/panel/icc_box.py
-    RadReceptorLib/panel/images_step.py
-    RadReceptorLib/panel/kinetics_box.py
-    RadReceptorLib/panel/outline_step.py
-    RadReceptorLib/panel/outline_tools.py
     RadReceptorLib/panel/panel.py
-    RadReceptorLib/panel/path_field.py
-    RadReceptorLib/panel/patient_box.py
-    RadReceptorLib/panel/predict_step.py
-    RadReceptorLib/panel/review_box.py
-    RadReceptorLib/panel/study_step.py
+    RadReceptorLib/panel/steps/__init__.py
+    RadReceptorLib/panel/steps/card.py
+    RadReceptorLib/panel/steps/check_step.py
+    RadReceptorLib/panel/steps/icc_box.py
+    RadReceptorLib/panel/steps/images_step.py
+    RadReceptorLib/panel/steps/kinetics_box.py
+    RadReceptorLib/panel/steps/outline_step.py
+    RadReceptorLib/panel/steps/outline_tools.py
+    RadReceptorLib/panel/steps/path_field.py
+    RadReceptorLib/panel/steps/patient_box.py
+    RadReceptorLib/panel/steps/predict_step.py
+    RadReceptorLib/panel/steps/review_box.py
+    RadReceptorLib/panel/steps/study_step.py
     RadReceptorLib/panel/theme.py
     RadReceptorLib/panel/widgets.py
     RadReceptorLib/scene/__init__.py

@@ -10,8 +10,8 @@ import SimpleITK as sitk
 from RadReceptorLogic.agreement.checks.serious import CodesAndTexts, serious_findings
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.dynamics.lesion_phases import LesionPhases
 from RadReceptorLogic.imaging.geometry import Placement, place
-from RadReceptorLogic.imaging.lesion_phases import LesionPhases
 from RadReceptorLogic.imaging.sequences import SequenceName
 
 MINIMUM_VOXELS = 50

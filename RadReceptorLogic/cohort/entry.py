@@ -14,14 +14,14 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import FIELDS, parse_answers
 from RadReceptorLogic.features.settings import ExtractionSettings
 from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.dynamics.lesion_phases import covered_placement
 from RadReceptorLogic.imaging.geometry import cropped_outline
-from RadReceptorLogic.imaging.lesion_phases import covered_placement
 from RadReceptorLogic.imaging.reading import open_case
 from RadReceptorLogic.imaging.reading.case_folder import files_behind
-from RadReceptorLogic.imaging.reading.formats import volume_stem
-from RadReceptorLogic.imaging.reading.frame_labels import parse_numbers
 from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, with_label
 from RadReceptorLogic.imaging.reading.names import guess_kind, phase_order
+from RadReceptorLogic.imaging.reading.volumes.formats import volume_stem
+from RadReceptorLogic.imaging.reading.volumes.frame_labels import parse_numbers
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
 PLAIN_IMAGE: SequenceName = "T2WI"

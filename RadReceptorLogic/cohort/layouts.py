@@ -11,7 +11,7 @@ from RadReceptorLogic.cohort.entry import Entry
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.reading import names as naming
 from RadReceptorLogic.imaging.reading.case_folder import is_node_file
-from RadReceptorLogic.imaging.reading.formats import once_each, volume_stem, volume_suffix
+from RadReceptorLogic.imaging.reading.volumes.formats import once_each, volume_stem, volume_suffix
 
 Cells = dict[str, tuple[str, ...]]
 Files = Mapping[str, Sequence[Path]]

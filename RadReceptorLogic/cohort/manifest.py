@@ -14,7 +14,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import FIELDS
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.reading import names as naming
-from RadReceptorLogic.imaging.reading.formats import volume_stem, volume_suffix
+from RadReceptorLogic.imaging.reading.volumes.formats import volume_stem, volume_suffix
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 from RadReceptorLogic.tables.reading import folded, read_table
 from RadReceptorLogic.tables.text import TableLike

@@ -10,10 +10,10 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.clinical_form import CLINICAL_VARIABLES, FIELDS, answer_for
 from RadReceptorLogic.features.engines.diameter import longest_diameter_mm
 from RadReceptorLogic.features.source import Measurement
-from RadReceptorLogic.imaging import time_curve
 from RadReceptorLogic.imaging.adc import adc_unit_factor, with_adc
 from RadReceptorLogic.imaging.case import Case, Lesion
-from RadReceptorLogic.imaging.lesion_phases import NO_TIMES, LesionPhases, covered_placement
+from RadReceptorLogic.imaging.dynamics import time_curve
+from RadReceptorLogic.imaging.dynamics.lesion_phases import NO_TIMES, LesionPhases, covered_placement
 
 FIRST_MINUTE_S = 60
 OF_CURVE = {"first_minute_enhancement_percent", "maximum_enhancement_percent", "time_to_peak_s", "curve_type"}

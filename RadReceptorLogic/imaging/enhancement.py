@@ -9,11 +9,11 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
+from RadReceptorLogic.imaging.dynamics.lesion_phases import NO_ZERO, LesionPhases, has_lost_its_zero
+from RadReceptorLogic.imaging.dynamics.motion import SURROUND_MM, shifted_voxels, widened
+from RadReceptorLogic.imaging.dynamics.time_curve import TimeCurve, nearest_phase, time_curve
 from RadReceptorLogic.imaging.geometry import image_at
-from RadReceptorLogic.imaging.lesion_phases import NO_ZERO, LesionPhases, has_lost_its_zero
-from RadReceptorLogic.imaging.motion import SURROUND_MM, shifted_voxels, widened
 from RadReceptorLogic.imaging.regridding import on_grid_of, voxels_in_box
-from RadReceptorLogic.imaging.time_curve import TimeCurve, nearest_phase, time_curve
 
 MAP_KINDS = ("subtraction", "enhancement", "ser")
 EARLY_S, LATE_S = 150, 450

@@ -21,7 +21,7 @@ from RadReceptorLogic.imaging.reading.case_folder import (
     sibling_paths,
 )
 from RadReceptorLogic.imaging.reading.masks import KIND_TAG, MAKING_TAG, label_outlines, making_text
-from RadReceptorLogic.imaging.reading.volume_file import B_VALUE_KEY, SYNTHETIC_KEY, TIME_KEY
+from RadReceptorLogic.imaging.reading.volumes.volume_file import B_VALUE_KEY, SYNTHETIC_KEY, TIME_KEY
 from RadReceptorLogic.imaging.sequences import SEQUENCES
 from RadReceptorLogic.outputs import NOT_WHOLE, Outputs, writing
 

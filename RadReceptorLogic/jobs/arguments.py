@@ -17,7 +17,7 @@ from RadReceptorLogic.imaging.reading.images import load_files, load_image
 from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
 from RadReceptorLogic.imaging.reading.masks import MAKING_TAG, lesions_in, making_in
 from RadReceptorLogic.imaging.reading.names import guess_sequence
-from RadReceptorLogic.imaging.reading.volume_file import check_size, volume_stem, volume_suffix
+from RadReceptorLogic.imaging.reading.volumes.volume_file import check_size, volume_stem, volume_suffix
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName
 
 CaseLike: TypeAlias = Case | PathLike

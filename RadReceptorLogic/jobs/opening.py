@@ -6,12 +6,12 @@ from typing import Any
 
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Series
-from RadReceptorLogic.imaging.phase_check import phase_problem
+from RadReceptorLogic.imaging.dynamics.phase_check import phase_problem
 from RadReceptorLogic.imaging.reading import open_case, survey_case
 from RadReceptorLogic.imaging.reading.case_folder import listed, sort_case_files
 from RadReceptorLogic.imaging.reading.study_files import is_zip
 from RadReceptorLogic.imaging.reading.survey import Doubt, ListedSeries, SeriesListing, Survey
-from RadReceptorLogic.imaging.reading.volume_file import no_images
+from RadReceptorLogic.imaging.reading.volumes.volume_file import no_images
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.progress import Progress, silent
 

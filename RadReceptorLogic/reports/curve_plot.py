@@ -3,8 +3,8 @@
 import io
 import textwrap
 
+from RadReceptorLogic.imaging.dynamics.time_curve import PLATEAU_PERCENT
 from RadReceptorLogic.imaging.enhancement import LesionCurve
-from RadReceptorLogic.imaging.time_curve import PLATEAU_PERCENT
 
 CURVE_COLOUR, BAND_COLOUR = "#0072b2", "#e69f00"
 

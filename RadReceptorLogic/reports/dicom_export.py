@@ -13,8 +13,8 @@ from RadReceptorLogic import __version__
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion, Making
+from RadReceptorLogic.imaging.dynamics.lesion_phases import covered_placement
 from RadReceptorLogic.imaging.geometry import Placement
-from RadReceptorLogic.imaging.lesion_phases import covered_placement
 from RadReceptorLogic.imaging.reading import dicom
 from RadReceptorLogic.imaging.reading.case_folder import Paths
 from RadReceptorLogic.imaging.reading.dicom.found import Frame

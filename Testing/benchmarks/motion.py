@@ -12,7 +12,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from RadReceptorLogic.imaging.lesion_phases import LesionPhases
+from RadReceptorLogic.imaging.dynamics.lesion_phases import LesionPhases
 from support.motion import REAL_MASKS, around_lesion, moved
 
 

@@ -13,7 +13,7 @@ from RadReceptorLogic.features.dce import measure_chicago
 from RadReceptorLogic.features.dce.clustering import fuzzy_c_means
 from RadReceptorLogic.features.dce.texture import MEASURES, grey_levels
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
-from RadReceptorLogic.imaging.lesion_phases import LesionPhases
+from RadReceptorLogic.imaging.dynamics.lesion_phases import LesionPhases
 from RadReceptorLogic.imaging.phantom import breast_phantom
 from support.ball import as_image, ball_voxels
 from support.dce_case import TIMES_S, WASHOUT, case_of, real_case, uniform_case

@@ -3,8 +3,8 @@ import pytest
 from scipy import ndimage
 
 from RadReceptorLogic.errors import InputError
+from RadReceptorLogic.imaging.dynamics.time_curve import time_curve
 from RadReceptorLogic.imaging.enhancement import FtvThresholds, enhancement_map, functional_tumour_volume, lesion_curve
-from RadReceptorLogic.imaging.time_curve import time_curve
 from support.ball import ball_voxels
 from support.dce_case import TIMES_S, WASHOUT, case_of, real_case, uniform_case
 

@@ -14,7 +14,7 @@ from RadReceptorLogic import InputError, extract_features, open_case
 from RadReceptorLogic.imaging.geometry import index_to_lps
 from RadReceptorLogic.imaging.reading import read_image, read_series
 from RadReceptorLogic.imaging.reading.case_folder import files_behind
-from RadReceptorLogic.imaging.reading.volume_file import VolumeFile
+from RadReceptorLogic.imaging.reading.volumes.volume_file import VolumeFile
 from support.ball import as_image, ball, ball_voxels
 from support.dicom_study import voxels_of, write_series
 

@@ -7,9 +7,9 @@ import SimpleITK as sitk
 from RadReceptorLogic.agreement.variation import Variation
 from RadReceptorLogic.features.measure import measure
 from RadReceptorLogic.features.source import Source
-from RadReceptorLogic.imaging import motion
+from RadReceptorLogic.imaging.dynamics import motion
+from RadReceptorLogic.imaging.dynamics.lesion_phases import LesionPhases
 from RadReceptorLogic.imaging.enhancement import enhancement_map, lesion_curve
-from RadReceptorLogic.imaging.lesion_phases import LesionPhases
 from RadReceptorLogic.imaging.phantom import breast_phantom
 from RadReceptorLogic.jobs.kinetics import measure_kinetics
 from support.ball import ball_voxels

@@ -5,8 +5,8 @@ import pytest
 import SimpleITK as sitk
 
 from RadReceptorLogic.imaging.case import Series
+from RadReceptorLogic.imaging.dynamics.phase_check import phase_problem
 from RadReceptorLogic.imaging.phantom import breast_phantom
-from RadReceptorLogic.imaging.phase_check import phase_problem
 
 
 @pytest.fixture(scope="module", params=["ucsf-br-06", "duke-153", "tcga-ao-a03m"])

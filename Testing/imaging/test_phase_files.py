@@ -7,7 +7,7 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.identity import image_digest
 from RadReceptorLogic.imaging.phantom import breast_phantom
 from RadReceptorLogic.imaging.reading import open_case
-from RadReceptorLogic.imaging.reading.volume_file import TIME_KEY
+from RadReceptorLogic.imaging.reading.volumes.volume_file import TIME_KEY
 from support.image_files import write_image
 
 PHASES = breast_phantom(compact=True, diameter_mm=12).series["DCE"].frames

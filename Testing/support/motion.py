@@ -6,8 +6,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic import open_case
+from RadReceptorLogic.imaging.dynamics.motion import widened
 from RadReceptorLogic.imaging.geometry import image_at, place
-from RadReceptorLogic.imaging.motion import widened
 
 REAL_MASKS = {
     "duke-153": "mask_threshold_derived.nii.gz",

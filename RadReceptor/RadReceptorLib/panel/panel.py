@@ -10,12 +10,12 @@ from RadReceptorLib.background.installing import DOWNLOAD_MB, INSTALLED_GB
 from RadReceptorLib.background.queue import Job, JobQueue
 from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.case_bar import CaseBar
-from RadReceptorLib.panel.check_step import CheckStep
 from RadReceptorLib.panel.context import Context, Editor
-from RadReceptorLib.panel.images_step import ImagesStep
-from RadReceptorLib.panel.outline_step import OutlineStep
-from RadReceptorLib.panel.predict_step import PredictStep
-from RadReceptorLib.panel.study_step import StudyStep
+from RadReceptorLib.panel.steps.check_step import CheckStep
+from RadReceptorLib.panel.steps.images_step import ImagesStep
+from RadReceptorLib.panel.steps.outline_step import OutlineStep
+from RadReceptorLib.panel.steps.predict_step import PredictStep
+from RadReceptorLib.panel.steps.study_step import StudyStep
 from RadReceptorLib.panel.theme import Themed
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, label, row
 from RadReceptorLib.scene.console.logic import Logic

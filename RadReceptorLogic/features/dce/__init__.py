@@ -11,7 +11,7 @@ from RadReceptorLogic.features.engines.steps import check_placement
 from RadReceptorLogic.features.settings import ExtractionSettings
 from RadReceptorLogic.features.source import Measurement
 from RadReceptorLogic.imaging.case import Case, Lesion
-from RadReceptorLogic.imaging.lesion_phases import LesionPhases
+from RadReceptorLogic.imaging.dynamics.lesion_phases import LesionPhases
 
 __all__ = ["CHICAGO_FEATURES", "measure_chicago"]
 

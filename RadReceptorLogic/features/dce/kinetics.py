@@ -7,7 +7,7 @@ import numpy as np
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.dce.names import Values
-from RadReceptorLogic.imaging.lesion_phases import NO_TIMES, LesionPhases
+from RadReceptorLogic.imaging.dynamics.lesion_phases import NO_TIMES, LesionPhases
 
 ONE_PHASE = "DCE has one phase after contrast, and this feature needs two. Add the delayed phases."
 

@@ -7,7 +7,7 @@ import numpy as np
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.dce.names import Values
 from RadReceptorLogic.features.engines.diameter import corner_voxels, farthest_apart_mm
-from RadReceptorLogic.imaging.lesion_phases import LesionPhases
+from RadReceptorLogic.imaging.dynamics.lesion_phases import LesionPhases
 
 HISTOGRAM_BINS = 20
 

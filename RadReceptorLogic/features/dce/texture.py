@@ -8,8 +8,8 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.features.dce.names import Values
 from RadReceptorLogic.features.engines.region import check_region_size
+from RadReceptorLogic.imaging.dynamics.lesion_phases import LesionPhases
 from RadReceptorLogic.imaging.geometry import image_at, place
-from RadReceptorLogic.imaging.lesion_phases import LesionPhases
 
 GREY_LEVELS = 32
 MEASURES = {

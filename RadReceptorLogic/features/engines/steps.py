@@ -12,8 +12,8 @@ from RadReceptorLogic.features.engines.resampling import resampled
 from RadReceptorLogic.features.protocol import Band, Protocol, Wanted
 from RadReceptorLogic.features.settings import ExtractionSettings
 from RadReceptorLogic.imaging.adc import adc_unit_factor
+from RadReceptorLogic.imaging.dynamics.lesion_phases import check_covered
 from RadReceptorLogic.imaging.geometry import Placement, place
-from RadReceptorLogic.imaging.lesion_phases import check_covered
 from RadReceptorLogic.imaging.preparation import Memo, PreparedImage, bias_corrected, oriented, rescaled
 from RadReceptorLogic.imaging.sequences import SequenceName
 

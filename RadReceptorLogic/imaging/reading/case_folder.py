@@ -12,10 +12,10 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.reading import names as naming
-from RadReceptorLogic.imaging.reading.formats import once_each, other_halves, volume_stem, volume_suffix
-from RadReceptorLogic.imaging.reading.frame_labels import b_values_file, numbers_in
-from RadReceptorLogic.imaging.reading.text_headers import data_files
-from RadReceptorLogic.imaging.reading.volume_file import files_under, is_stray, read_header
+from RadReceptorLogic.imaging.reading.volumes.formats import once_each, other_halves, volume_stem, volume_suffix
+from RadReceptorLogic.imaging.reading.volumes.frame_labels import b_values_file, numbers_in
+from RadReceptorLogic.imaging.reading.volumes.text_headers import data_files
+from RadReceptorLogic.imaging.reading.volumes.volume_file import files_under, is_stray, read_header
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 
 Paths = PathLike | Iterable[PathLike] | None

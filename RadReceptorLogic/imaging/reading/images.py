@@ -21,8 +21,14 @@ from RadReceptorLogic.imaging.reading.case_folder import (
     telling_name,
     times_beside,
 )
-from RadReceptorLogic.imaging.reading.frame_labels import PhaseTimes, stated_b_values, stated_times
-from RadReceptorLogic.imaging.reading.volume_file import VolumeFile, check_size, read_frames, volume_stem, volume_suffix
+from RadReceptorLogic.imaging.reading.volumes.frame_labels import PhaseTimes, stated_b_values, stated_times
+from RadReceptorLogic.imaging.reading.volumes.volume_file import (
+    VolumeFile,
+    check_size,
+    read_frames,
+    volume_stem,
+    volume_suffix,
+)
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.series import checked_times_s, make_series
 

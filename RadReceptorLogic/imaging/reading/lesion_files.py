@@ -11,10 +11,10 @@ from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
 from RadReceptorLogic.imaging.geometry import pair_outlines, shared_voxels
 from RadReceptorLogic.imaging.reading.case_folder import NOTES_KEY, MaskFiles, is_node_file, listed, saved_siblings
-from RadReceptorLogic.imaging.reading.formats import volume_suffix
 from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
 from RadReceptorLogic.imaging.reading.masks import lesions_in
-from RadReceptorLogic.imaging.reading.volume_file import (
+from RadReceptorLogic.imaging.reading.volumes.formats import volume_suffix
+from RadReceptorLogic.imaging.reading.volumes.volume_file import (
     FRAME_OF_REFERENCE_KEY,
     SERIES_UID_KEY,
     VolumeFile,

@@ -16,18 +16,18 @@ from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.adc import with_adc
 from RadReceptorLogic.imaging.case import Case, Lesion
+from RadReceptorLogic.imaging.dynamics.phase_check import phase_problem
 from RadReceptorLogic.imaging.geometry import outline_points_mm
 from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files, image_digest
-from RadReceptorLogic.imaging.phase_check import phase_problem
 from RadReceptorLogic.imaging.reading import case_folder, images
 from RadReceptorLogic.imaging.reading import names as naming
 from RadReceptorLogic.imaging.reading.case_folder import Paths, listed
-from RadReceptorLogic.imaging.reading.frame_labels import parse_numbers
 from RadReceptorLogic.imaging.reading.images import Loaded
 from RadReceptorLogic.imaging.reading.lesion_files import marked_as_nodes, read_masks, with_further_outlines
 from RadReceptorLogic.imaging.reading.study_files import Unpacked, is_dicom, is_dicomdir, is_zip
 from RadReceptorLogic.imaging.reading.survey import Doubt, ListedSeries, Survey
-from RadReceptorLogic.imaging.reading.volume_file import no_images, volume_stem
+from RadReceptorLogic.imaging.reading.volumes.frame_labels import parse_numbers
+from RadReceptorLogic.imaging.reading.volumes.volume_file import no_images, volume_stem
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 from RadReceptorLogic.progress import Progress, silent
 

@@ -25,8 +25,8 @@ from RadReceptorLib.scene.nodes.volumes import DERIVED, Node, read_attribute, wr
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Series
 from RadReceptorLogic.imaging.identity import Identity, id_of_plain_files
-from RadReceptorLogic.imaging.reading.frame_labels import multivolume_labels, multivolume_times
 from RadReceptorLogic.imaging.reading.names import guess_sequence, is_mask, named_b_value, phase_order
+from RadReceptorLogic.imaging.reading.volumes.frame_labels import multivolume_labels, multivolume_times
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 from RadReceptorLogic.imaging.series import make_series
 from RadReceptorLogic.worker.wire import Volume, volume_of

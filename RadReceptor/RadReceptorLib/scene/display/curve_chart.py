@@ -10,7 +10,7 @@ from RadReceptorLib.scene.display.derived import DerivedNodes, as_label
 from RadReceptorLib.scene.nodes.volumes import Node
 
 if TYPE_CHECKING:
-    from RadReceptorLogic.imaging.time_curve import TimeCurve
+    from RadReceptorLogic.imaging.dynamics.time_curve import TimeCurve
 
 NAME = "RadReceptor curve"
 COLOUR = (0.0, 0.45, 0.7)

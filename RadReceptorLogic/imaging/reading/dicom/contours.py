@@ -11,7 +11,7 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.imaging.reading.dicom.planes import Layout
 from RadReceptorLogic.imaging.reading.dicom.stack import SAME_PLACE_MM, axes_of, distinct_heights
-from RadReceptorLogic.imaging.reading.volume_file import check_size
+from RadReceptorLogic.imaging.reading.volumes.volume_file import check_size
 
 Section = tuple[Sequence[float], np.ndarray]
 """This is a plane's position and the pixels in it that belong to a lesion."""

@@ -9,13 +9,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.phase_check import last_unenhanced
+from RadReceptorLogic.imaging.dynamics.phase_check import last_unenhanced
 from RadReceptorLogic.imaging.reading import names as naming
 from RadReceptorLogic.imaging.reading.dicom import kinds
 from RadReceptorLogic.imaging.reading.dicom.found import ACQUIRED, TRIGGERED, FoundSeries, Frame, started_s
 from RadReceptorLogic.imaging.reading.dicom.loading import load_frame
 from RadReceptorLogic.imaging.reading.dicom.planes import PHASE_COUNTERS, parsing
-from RadReceptorLogic.imaging.reading.volume_file import MAX_FRAME_VOXELS, itk_silenced
+from RadReceptorLogic.imaging.reading.volumes.volume_file import MAX_FRAME_VOXELS, itk_silenced
 
 SAME_PLACE_MM = 25
 TIMING_TOLERANCE = 0.3

@@ -12,9 +12,9 @@ import numpy as np
 from RadReceptorLogic.imaging.reading import names as naming
 from RadReceptorLogic.imaging.reading.dicom.planes import DAY_S, Layout, Plane, Tags, quietly, time_of_day_s
 from RadReceptorLogic.imaging.reading.dicom.stack import axes_of, distinct_heights, slice_indices
-from RadReceptorLogic.imaging.reading.frame_labels import PhaseTimes, centred_times, elapsed_s
 from RadReceptorLogic.imaging.reading.study_files import Unpacked
 from RadReceptorLogic.imaging.reading.survey import ListedSeries
+from RadReceptorLogic.imaging.reading.volumes.frame_labels import PhaseTimes, centred_times, elapsed_s
 from RadReceptorLogic.imaging.sequences import SequenceName
 
 Frame = tuple[Plane, ...]

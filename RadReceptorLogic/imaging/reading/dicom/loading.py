@@ -10,13 +10,13 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Series
-from RadReceptorLogic.imaging.phase_check import ARRIVAL_S, further_baselines
+from RadReceptorLogic.imaging.dynamics.phase_check import ARRIVAL_S, further_baselines
 from RadReceptorLogic.imaging.reading.dicom.files import Header, decoded_planes, raw_plane
 from RadReceptorLogic.imaging.reading.dicom.found import FoundSeries, Frame, in_time_order, phase_times
 from RadReceptorLogic.imaging.reading.dicom.planes import Plane, Tags, parsing, stated_rescale
 from RadReceptorLogic.imaging.reading.dicom.stack import volume
-from RadReceptorLogic.imaging.reading.frame_labels import PhaseTimes
-from RadReceptorLogic.imaging.reading.volume_file import (
+from RadReceptorLogic.imaging.reading.volumes.frame_labels import PhaseTimes
+from RadReceptorLogic.imaging.reading.volumes.volume_file import (
     FRAME_OF_REFERENCE_KEY,
     SERIES_UID_KEY,
     check_size,

@@ -19,7 +19,7 @@ from RadReceptorLogic.imaging.reading.images import load_image
 from RadReceptorLogic.imaging.reading.mask_geometry import placed_layers
 from RadReceptorLogic.imaging.reading.masks import ANALYSIS_MASK_NAME, check_lesion_count, is_analysis_mask, lesions_in
 from RadReceptorLogic.imaging.reading.names import guess_kind
-from RadReceptorLogic.imaging.reading.volume_file import check_size, files_under, sentence_case
+from RadReceptorLogic.imaging.reading.volumes.volume_file import check_size, files_under, sentence_case
 from RadReceptorLogic.imaging.sequences import by_rank
 
 

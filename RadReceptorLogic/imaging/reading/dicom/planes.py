@@ -22,7 +22,7 @@ from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.identity import Identity
 from RadReceptorLogic.imaging.reading.dicom.files import DEFERRED_BYTES, Header, RawPixels, elements_of
-from RadReceptorLogic.imaging.reading.volume_file import sentence_case
+from RadReceptorLogic.imaging.reading.volumes.volume_file import sentence_case
 
 DAY_S = 86_400
 MAX_PLANES = 100_000

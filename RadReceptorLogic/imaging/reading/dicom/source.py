@@ -12,7 +12,7 @@ from RadReceptorLogic.imaging.reading.dicom.found import FoundSeries, Frame
 from RadReceptorLogic.imaging.reading.dicom.loading import load_frame, load_series
 from RadReceptorLogic.imaging.reading.dicom.planes import identity_in, parsing
 from RadReceptorLogic.imaging.reading.dicom.study import scan_files
-from RadReceptorLogic.imaging.reading.volume_file import itk_silenced
+from RadReceptorLogic.imaging.reading.volumes.volume_file import itk_silenced
 from RadReceptorLogic.imaging.regridding import same_grid
 
 ROLE = "the source study"

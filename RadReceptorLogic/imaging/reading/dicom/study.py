@@ -25,7 +25,7 @@ from RadReceptorLogic.imaging.reading.dicom.planes import (
     planes_in,
 )
 from RadReceptorLogic.imaging.reading.study_files import Unpacked, is_dicom, is_dicomdir, is_zip
-from RadReceptorLogic.imaging.reading.volume_file import existing, files_under, no_images
+from RadReceptorLogic.imaging.reading.volumes.volume_file import existing, files_under, no_images
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.progress import Progress, silent
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.reading.names import named_b_value
-from RadReceptorLogic.imaging.reading.volume_file import B_VALUE_KEY, TIME_KEY, VolumeFile, volume_stem
+from RadReceptorLogic.imaging.reading.volumes.volume_file import B_VALUE_KEY, TIME_KEY, VolumeFile, volume_stem
 from RadReceptorLogic.imaging.sequences import SequenceName
 from RadReceptorLogic.imaging.series import MAX_TIME_S, SHORTEST_RUN_S
 

@@ -7,8 +7,8 @@ import qt
 
 from RadReceptorLib.panel import widgets
 from RadReceptorLib.panel.context import Context
-from RadReceptorLib.panel.kinetics_box import KineticsBox
-from RadReceptorLib.panel.review_box import ReviewBox
+from RadReceptorLib.panel.steps.kinetics_box import KineticsBox
+from RadReceptorLib.panel.steps.review_box import ReviewBox
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, form, label, row, section
 from RadReceptorLogic.agreement.near_copies import NEAR_COPY_DICE, making_text
 

@@ -19,7 +19,8 @@ import SimpleITK as sitk
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.files import PathLike
 from RadReceptorLogic.imaging.geometry import drift_voxels, index_to_lps, put_at
-from RadReceptorLogic.imaging.reading.formats import (
+from RadReceptorLogic.imaging.reading.mask_geometry import SAME_VOXEL, mark_doubts
+from RadReceptorLogic.imaging.reading.volumes.formats import (
     HEADER_OF,
     IMAGE_IO,
     SHARED_SUFFIXES,
@@ -27,13 +28,12 @@ from RadReceptorLogic.imaging.reading.formats import (
     other_halves,
     volume_suffix,
 )
-from RadReceptorLogic.imaging.reading.formats import volume_stem as volume_stem
-from RadReceptorLogic.imaging.reading.mask_geometry import SAME_VOXEL, mark_doubts
-from RadReceptorLogic.imaging.reading.text_headers import check_whole, data_files, nrrd_axis_fields
-from RadReceptorLogic.imaging.reading.tiff_spacing import tiff_spacing_mm
+from RadReceptorLogic.imaging.reading.volumes.formats import volume_stem as volume_stem
+from RadReceptorLogic.imaging.reading.volumes.text_headers import check_whole, data_files, nrrd_axis_fields
+from RadReceptorLogic.imaging.reading.volumes.tiff_spacing import tiff_spacing_mm
 
 if TYPE_CHECKING:
-    from RadReceptorLogic.imaging.reading.nibabel_file import NibabelFile
+    from RadReceptorLogic.imaging.reading.volumes.nibabel_file import NibabelFile
 
 MAX_SHEAR = 0.05
 """Axes may be 3 degrees off a right angle, which changes a volume by 0.1%."""
@@ -295,7 +295,7 @@ def _nibabel_file(path: Path, role: str) -> "NibabelFile | None":
     image_io = IMAGE_IO.get(volume_suffix(path) or "")
     if image_io not in (None, "NiftiImageIO", "MINCImageIO"):
         return None
-    from RadReceptorLogic.imaging.reading.nibabel_file import NibabelFile  # Slicer lacks its libraries.
+    from RadReceptorLogic.imaging.reading.volumes.nibabel_file import NibabelFile  # Slicer lacks its libraries.
 
     try:
         return NibabelFile(path)

@@ -10,8 +10,8 @@ import qt
 
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
-from RadReceptorLib.panel.icc_box import IccBox
-from RadReceptorLib.panel.path_field import PathField
+from RadReceptorLib.panel.steps.icc_box import IccBox
+from RadReceptorLib.panel.steps.path_field import PathField
 from RadReceptorLib.panel.widgets import MUTED, column, fold, form, label, row, section
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.resources import shipped

@@ -8,9 +8,9 @@ import qt
 
 from RadReceptorLib.background.queue import Job
 from RadReceptorLib.panel import dialogs, widgets
-from RadReceptorLib.panel.card import card
 from RadReceptorLib.panel.context import Context
-from RadReceptorLib.panel.patient_box import PatientBox
+from RadReceptorLib.panel.steps.card import card
+from RadReceptorLib.panel.steps.patient_box import PatientBox
 from RadReceptorLib.panel.widgets import HEADING, MUTED, WARNING, column, fold, form, label, row
 from RadReceptorLib.scene.display.feature_table import feature_names
 from RadReceptorLib.scene.display.layout import has_layouts

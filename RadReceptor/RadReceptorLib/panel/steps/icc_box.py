@@ -8,7 +8,7 @@ import qt
 
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
-from RadReceptorLib.panel.path_field import PathField
+from RadReceptorLib.panel.steps.path_field import PathField
 from RadReceptorLib.panel.widgets import column, fold, form, label, row
 from RadReceptorLogic.agreement.icc import CUTOFFS, DEFAULT_FORM, FORMS
 

@@ -9,8 +9,8 @@ import qt
 from RadReceptorLib.background.queue import Job
 from RadReceptorLib.panel import dialogs, widgets
 from RadReceptorLib.panel.context import Context
-from RadReceptorLib.panel.outline_tools import OutlineTools
-from RadReceptorLib.panel.review_box import ReviewBox
+from RadReceptorLib.panel.steps.outline_tools import OutlineTools
+from RadReceptorLib.panel.steps.review_box import ReviewBox
 from RadReceptorLib.panel.widgets import MUTED, column, label, row, section
 from RadReceptorLib.scene.case.lesions import KIND_NAMES
 from RadReceptorLib.scene.nodes import segments

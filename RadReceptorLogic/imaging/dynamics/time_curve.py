@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from RadReceptorLogic.imaging.lesion_phases import NO_TIMES
+from RadReceptorLogic.imaging.dynamics.lesion_phases import NO_TIMES
 
 CURVE_TYPES = {"persistent": "I", "plateau": "II", "washout": "III"}
 INITIAL_PHASE_S, LATEST_INITIAL_PHASE_S = 120, 180

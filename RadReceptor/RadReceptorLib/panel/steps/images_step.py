@@ -12,8 +12,8 @@ from RadReceptorLib.scene.nodes import volumes
 from RadReceptorLib.scene.nodes.origin import group_key
 from RadReceptorLib.scene.nodes.volumes import Node
 from RadReceptorLogic.errors import InputError
-from RadReceptorLogic.imaging.reading.frame_labels import parse_numbers
 from RadReceptorLogic.imaging.reading.survey import ListedSeries
+from RadReceptorLogic.imaging.reading.volumes.frame_labels import parse_numbers
 from RadReceptorLogic.imaging.sequences import SEQUENCES, SequenceName, by_rank
 
 LABEL_FIELDS = {

@@ -8,8 +8,8 @@ import SimpleITK as sitk
 
 from RadReceptorLogic.errors import InputError
 from RadReceptorLogic.imaging.case import Case, Lesion, Series
+from RadReceptorLogic.imaging.dynamics.motion import Motion, motion_around, shifted_voxels, widened
 from RadReceptorLogic.imaging.geometry import Placement, place
-from RadReceptorLogic.imaging.motion import Motion, motion_around, shifted_voxels, widened
 from RadReceptorLogic.imaging.regridding import same_grid
 
 MARGIN_VOXELS = 2
