@@ -205,12 +205,10 @@ def free_part(outline: sitk.Image, taken: Sequence[sitk.Image], point: Point | N
     if not apart.any():
         return None
     if point is None:
-        part = _largest(apart)
-    elif (click := canvas.nearest(apart, point)) is not None:
-        part = _part_with(apart, click, CORNERS)
-    else:
-        return None
-    return canvas.outline(free & canvas.with_rind(part))
+        return canvas.outline(free & canvas.with_rind(_largest(apart)))
+    click = canvas.nearest(apart, point)
+    # A flat part falls into pieces without its rind, so pieces that meet within it count as one.
+    return None if click is None else canvas.outline(_part_with(free & canvas.with_rind(apart), click, CORNERS))
 
 
 def is_set_off(part: sitk.Image, others: Sequence[sitk.Image]) -> bool:

@@ -198,8 +198,9 @@ class Drafts:
                 case.saved = self._work({})
             found = draft_files.read_drafts(self.home, key or "*")
             case.searched_key = key
+            former = case.offered
             case.offered = next((draft for draft in found if key or not draft.content["closed"]), None)
-            if case.offered is not None:
+            if case.offered != former:
                 self._state.changed.emit()
         if key and case.offered is not None and case.offered.content["work"] == self._work({}):
             if self.has_unsaved_work:

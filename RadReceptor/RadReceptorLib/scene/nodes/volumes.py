@@ -39,7 +39,8 @@ def remove_node(node: Node) -> None:
         storage = node.GetStorageNode()
     tree = slicer.mrmlScene.GetSubjectHierarchyNode()
     item = tree.GetItemByDataNode(node)
-    if item and not tree.GetItemOwnerPluginName(item):  # On the desktop, a plugin removes the item with its node.
+    # On the desktop a plugin removes the item with its node, but not while the scene is closing.
+    if item and (slicer.mrmlScene.IsClosing() or not tree.GetItemOwnerPluginName(item)):
         tree.RemoveItem(item, False, False)
     # A legend needs its node, and a view makes a new display node for a volume that has lost its first.
     for one in [*displays[:0:-1], node, *displays[:1], storage]:
