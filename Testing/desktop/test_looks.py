@@ -34,6 +34,8 @@ def test_the_button_the_message_and_the_progress_stay_in_view_on_a_small_screen(
     predict_on_the_phantom(desktop)
     dock = slicer.util.findChild(desktop.window, "PanelDockWidget")
     probe = slicer.util.findChild(desktop.window, "DataProbeCollapsibleWidget")
+    desktop.window.resizeDocks([dock], [PANEL_WIDTH], qt.Qt.Horizontal)  # Slicer's DICOM module may have widened it.
+    desktop.pause(50)
     assert (desktop.window.width, desktop.window.height) == (1366, 700)
     assert desktop.find("steps").height > 300
     for area in each_step(desktop):

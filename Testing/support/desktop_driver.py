@@ -11,6 +11,9 @@ from support.panel_driver import PanelDriver
 SMALL_SCREEN = (1366, 700)
 ENTRY_ADDED = "entryAdded(ctkErrorLogLevel::LogLevel)"
 
+SELF_HEALED = "vtkSubjectHierarchyItem::DataNodeCache inconsistency found"
+"""Slicer logs this when a new node gets a deleted one's address. It then mends its cache, and finds the right item."""
+
 
 class DesktopDriver(PanelDriver):
     def __init__(self, home):
@@ -56,7 +59,7 @@ class DesktopDriver(PanelDriver):
     def take_errors(self, level=ctk.ctkErrorLogLevel.Error):
         """Return and forget what was logged from this level up, exceptions in slots too. Errors left fail the test."""
         self.pause(20)
-        taken = [text for found, text in self._entries if found >= level and text.strip()]
+        taken = [text for found, text in self._entries if found >= level and text.strip() not in ("", SELF_HEALED)]
         self._entries = [entry for entry in self._entries if entry[0] < level]
         return taken
 

@@ -74,6 +74,8 @@ class PanelDriver:
 
     def _answer(self):
         dialog = qt.QApplication.activeModalWidget()
+        if isinstance(dialog, qt.QProgressDialog):  # Slicer shows one when loading is slow.
+            return
         if dialog is not None and not self.answers:
             dialog.reject()
             raise AssertionError(

@@ -200,7 +200,7 @@ class Drafts:
             case.searched_key = key
             former = case.offered
             case.offered = next((draft for draft in found if key or not draft.content["closed"]), None)
-            if case.offered != former:
+            if case.offered or former:
                 self._state.changed.emit()
         if key and case.offered is not None and case.offered.content["work"] == self._work({}):
             if self.has_unsaved_work:

@@ -20,6 +20,7 @@ class Readings:
     def __init__(self, state: State, images: Images, lesions: Lesions) -> None:
         self._state, self._images, self._lesions, self._blinding = state, images, lesions, lesions.blinding
         lesions.changing.connect(self.start_if_due)
+        self._is_starting = False
 
     def all(self) -> list[Node]:
         """List the readings of the case that the chosen segmentation belongs to, without any consensus."""
@@ -125,8 +126,13 @@ class Readings:
 
     def start_if_due(self) -> None:
         """Give a waiting reader the current case."""
-        if self._blinding.is_due and self._images.nodes():
-            self._begin(self._blinding.next_reader)
+        # While a scene loads, Slicer's progress dialog runs the event loop, which may come here again meanwhile.
+        if self._blinding.is_due and self._images.nodes() and not self._is_starting:
+            self._is_starting = True
+            try:
+                self._begin(self._blinding.next_reader)
+            finally:
+                self._is_starting = False
 
     def start(self, reader: str) -> Node:
         """Begin an empty reading. Other outlines, predictions and biopsy results stay hidden until `finish`."""
