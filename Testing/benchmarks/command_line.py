@@ -38,9 +38,9 @@ def column(phases, mask, folder):
         "Lesion voxels": f"{len(inside):,}",
         "`predict`, kernels": seconds("predict", *case, "--engine", "kernels"),
         "`predict`, PyRadiomics": seconds("predict", *case, "--engine", "pyradiomics"),
-        "`predict --report`": seconds("predict", *case, "--report", folder / "report.html"),
-        "`extract`, 851 features, kernels": seconds(*extract, "--engine", "kernels"),
-        "`extract`, 851 features, PyRadiomics": seconds(*extract, "--engine", "pyradiomics"),
+        "`predict --report`": seconds("predict", *case, "--report", folder / "report.html", "--replace"),
+        "`extract`, 851 features, kernels": seconds(*extract, "--replace", "--engine", "kernels"),
+        "`extract`, 851 features, PyRadiomics": seconds(*extract, "--replace", "--engine", "pyradiomics"),
         "`outline`": seconds("outline", "--dce", *phases, "--point", *point, "--out", found, "--replace"),
         "`kinetics`": seconds("kinetics", *case),
     }
