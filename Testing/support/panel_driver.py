@@ -1,6 +1,7 @@
 """Using the panel by the names of its widgets, in either host: this keeps to what PythonQt and PySide6 share."""
 
 import time
+from pathlib import Path
 
 import numpy as np
 import qt
@@ -84,7 +85,10 @@ class PanelDriver:
         if dialog is not None and callable(self.answers[0]):
             self.answers.pop(0)(dialog)
         elif isinstance(dialog, qt.QFileDialog):
-            dialog.findChild(qt.QLineEdit, "fileNameEdit").setText(str(self.answers.pop(0)))
+            path = Path(self.answers.pop(0))
+            if path.is_file():  # Text that is set, not typed, also selects a file of that name in the folder on show.
+                dialog.setDirectory(str(path.parent))
+            dialog.findChild(qt.QLineEdit, "fileNameEdit").setText(str(path))
             dialog.accept()
         elif isinstance(dialog, qt.QMessageBox):
             wanted = self.answers.pop(0)
